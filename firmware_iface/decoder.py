@@ -1,0 +1,52 @@
+"""The interface between a device's bytes and the pipeline, and the table of built-in decoders."""
+
+import inspect
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from nextlook.firmware_iface.errors import InputError
+from nextlook.firmware_iface.samples import Sample
+
+DECODERS = {
+    "native": "nextlook.firmware_iface.native:NativeDecoder",
+}
+
+
+class Decoder(ABC):
+    """Turns one port's bytes into samples. Its constructor's keywords are its settings.
+
+    A decoder does no I/O, reads no clock, never raises on bad bytes, holds bounded memory, and
+    gives the same samples however the bytes are split.
+    """
+
+    #: Bytes thrown away as noise so far.
+    skipped_bytes: int = 0
+
+    @abstractmethod
+    def feed(self, data: bytes) -> list[Sample]:
+        """The samples that `data` completes."""
+
+    def finish(self) -> list[Sample]:
+        """What was held back when the stream ends or breaks. Feeding may go on afterwards."""
+        return []
+
+
+def make_decoder(name: str, options: Mapping[str, Any]) -> Decoder:
+    """A built-in decoder by name, or the user's own as `module:Class`."""
+    if name in DECODERS:
+        factory = pkgutil.resolve_name(DECODERS[name])
+    elif ":" in name:
+        try:
+            factory = pkgutil.resolve_name(name)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise InputError(f"cannot load decoder {name!r}: {error}") from None
+    else:
+        raise InputError(f"unknown decoder {name!r}; use {', '.join(DECODERS)} or module:Class")
+    try:
+        inspect.signature(factory).bind(**options)
+    except TypeError as error:
+        raise InputError(f"options of decoder {name!r}: {error}") from None
+    decoder: Decoder = factory(**options)
+    return decoder

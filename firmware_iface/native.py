@@ -1,0 +1,189 @@
+"""nextlook's own serial protocol, specified in docs/native-protocol.md."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from nextlook.firmware_iface.decoder import Decoder
+from nextlook.firmware_iface.framing import Deframer, Message, pack
+from nextlook.firmware_iface.samples import (
+    Attitude,
+    ClockMark,
+    IfFrame,
+    Position,
+    Profile,
+    Sample,
+)
+
+SYNC = b"\xa5NL1"
+
+_IF_TYPES = {"int16": "<i2", "float32": "<f4"}
+_MAX_SPEED_MPS = 1e3
+# Squares and sums of these still fit in float32.
+_MAX_SAMPLE = 1e12
+_MAX_POWER = 1e30
+
+
+def encode(message: Message) -> bytes:
+    """Any message, such as `{"type": "advice", ...}`, as wire bytes."""
+    return pack(SYNC, message)
+
+
+def encode_frame(frame: IfFrame | Profile) -> bytes:
+    """A radar frame as wire bytes."""
+    if isinstance(frame, Profile):
+        body: Message = {
+            "type": "profile",
+            "range_bin_m": frame.range_bin_m,
+            "range_start_m": frame.range_start_m,
+            "format": "float32",
+            "data": frame.power.astype("<f4").tobytes(),
+        }
+    else:
+        iq = np.iscomplexobj(frame.samples)
+        name = "int16" if frame.samples.dtype == np.int16 else "float32"
+        body = {
+            "type": "if",
+            "chirps": len(frame.samples),
+            "iq": iq,
+            "format": name,
+            "data": frame.samples.astype("<c8" if iq else _IF_TYPES[name]).tobytes(),
+        }
+    angles = {"azimuth_deg": frame.azimuth_deg, "depression_deg": frame.depression_deg}
+    return _encode_timed(body | {"sequence": frame.sequence} | angles, frame.time_s)
+
+
+def encode_pose(position: Position | None, attitude: Attitude | None) -> bytes:
+    """A position, an attitude or both, taken at one time, as wire bytes."""
+    fields: Message = {"type": "pose"}
+    for part in (attitude, position):
+        if part is not None:
+            fields |= {name: getattr(part, name) for name in part.__slots__}
+    time_s = fields.pop("time_s")
+    return _encode_timed(fields, time_s)
+
+
+def _encode_timed(fields: Message, time_s: float | None) -> bytes:
+    fields["time_us"] = None if time_s is None else round(time_s * 1e6)
+    return encode({key: value for key, value in fields.items() if value is not None})
+
+
+class NativeDecoder(Decoder):
+    """Decodes radar frames, poses and clock marks; other message types are passed over."""
+
+    def __init__(self) -> None:
+        self._deframer = Deframer(SYNC, live=True)
+
+    def feed(self, data: bytes) -> list[Sample]:
+        return self._samples(self._deframer.feed(data))
+
+    def finish(self) -> list[Sample]:
+        return self._samples(self._deframer.finish())
+
+    def _samples(self, messages: list[Message]) -> list[Sample]:
+        samples: list[Sample] = []
+        for message in messages:
+            try:
+                if read := _READERS.get(message["type"]):
+                    samples += read(message)
+            except (KeyError, TypeError, ValueError):
+                self._deframer.skipped_bytes += len(encode(message))
+        self.skipped_bytes = self._deframer.skipped_bytes
+        return samples
+
+
+def _number(message: Message, key: str, limit: float) -> float | None:
+    value = message.get(key)
+    # Firmware in C marks an unknown float as NaN.
+    if value is None or value != value:
+        return None
+    if not -limit <= value <= limit:
+        raise ValueError(key)
+    return float(value)
+
+
+def _time_s(message: Message) -> float | None:
+    time_us = _number(message, "time_us", 2.0**63)
+    return None if time_us is None else time_us / 1e6
+
+
+def _frame_fields(message: Message) -> dict[str, Any]:
+    if not isinstance(message["sequence"], int):
+        raise ValueError("sequence")
+    return {
+        "sequence": message["sequence"],
+        "time_s": _time_s(message),
+        "azimuth_deg": _number(message, "azimuth_deg", 360),
+        "depression_deg": _number(message, "depression_deg", 90),
+    }
+
+
+def _read_if(message: Message) -> list[Sample]:
+    samples = np.frombuffer(message["data"], _IF_TYPES[message["format"]])
+    if not samples.size or message["chirps"] < 1:
+        raise ValueError("no samples")
+    if samples.dtype.kind == "f" and not (np.abs(samples) < _MAX_SAMPLE).all():
+        raise ValueError("samples out of range")
+    if message.get("iq"):
+        samples = samples.astype(np.float32).view(np.complex64)
+    return [IfFrame(samples=samples.reshape(message["chirps"], -1), **_frame_fields(message))]
+
+
+def _read_profile(message: Message) -> list[Sample]:
+    if message["format"] == "centi_db":
+        power_db = np.minimum(np.frombuffer(message["data"], "<i2") / np.float32(100), 301)
+        power = np.power(10, power_db / 10, dtype=np.float32)
+    else:
+        power = np.frombuffer(message["data"], {"float32": "<f4"}[message["format"]])
+    range_bin_m = _number(message, "range_bin_m", 1e3) or 0.0
+    if range_bin_m < 1e-4 or not power.size or not ((power >= 0) & (power <= _MAX_POWER)).all():
+        raise ValueError("not a power profile")
+    start_m = _number(message, "range_start_m", 1e6) or 0.0
+    fields = _frame_fields(message)
+    return [Profile(power=power, range_bin_m=range_bin_m, range_start_m=start_m, **fields)]
+
+
+def _read_pose(message: Message) -> list[Sample]:
+    samples: list[Sample] = []
+    time_s = _time_s(message)
+    lat_deg, lon_deg = _number(message, "lat_deg", 90), _number(message, "lon_deg", 180)
+    if lat_deg is not None and lon_deg is not None:
+        position = Position(
+            time_s=time_s,
+            lat_deg=lat_deg,
+            lon_deg=lon_deg,
+            alt_m=_number(message, "alt_m", 1e5),
+            north_mps=_number(message, "north_mps", _MAX_SPEED_MPS),
+            east_mps=_number(message, "east_mps", _MAX_SPEED_MPS),
+            up_mps=_number(message, "up_mps", _MAX_SPEED_MPS),
+        )
+        samples.append(position)
+    roll_deg, pitch_deg = _number(message, "roll_deg", 180), _number(message, "pitch_deg", 90)
+    heading_deg = _number(message, "heading_deg", 360)
+    heading_ref = message.get("heading_ref", "unknown")
+    if heading_ref not in ("true", "magnetic", "unknown"):
+        raise ValueError("heading_ref")
+    if (roll_deg, pitch_deg, heading_deg) != (None, None, None):
+        attitude = Attitude(
+            time_s=time_s,
+            roll_deg=roll_deg,
+            pitch_deg=pitch_deg,
+            heading_deg=None if heading_deg is None else heading_deg % 360,
+            heading_ref=heading_ref,
+        )
+        samples.append(attitude)
+    return samples
+
+
+def _read_clock(message: Message) -> list[Sample]:
+    time_s = _time_s(message)
+    return [] if time_s is None else [ClockMark(time_s=time_s)]
+
+
+_READERS: dict[str, Callable[[Message], list[Sample]]] = {
+    "if": _read_if,
+    "profile": _read_profile,
+    "pose": _read_pose,
+    "clock": _read_clock,
+}

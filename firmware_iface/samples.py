@@ -1,0 +1,96 @@
+"""What devices measure, in the units and conventions that the rest of nextlook uses.
+
+`time_s` is the capture time on the device's own clock, with any epoch, or None where the device
+sends none. Whatever a device marks as unknown is None; no field is ever NaN or infinite.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+HeadingRef = Literal["true", "magnetic", "unknown"]
+
+
+@dataclass(slots=True, kw_only=True)
+class RadarFrame:
+    """What all radar data shares. The capture time is the middle of the burst of chirps."""
+
+    sequence: int
+    time_s: float | None = None
+    azimuth_deg: float | None = None
+    depression_deg: float | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class IfFrame(RadarFrame):
+    """A burst of dechirped ADC samples: chirps × samples, real or complex."""
+
+    samples: NDArray[Any]
+
+
+@dataclass(slots=True, kw_only=True)
+class Profile(RadarFrame):
+    """Linear power per range bin, formed by the radar."""
+
+    power: NDArray[np.float32]
+    range_bin_m: float | None
+    range_start_m: float = 0.0
+
+
+@dataclass(slots=True, kw_only=True)
+class Attitude:
+    """Roll is positive starboard down, pitch nose up, heading 0–360 clockwise from north."""
+
+    time_s: float | None = None
+    roll_deg: float | None = None
+    pitch_deg: float | None = None
+    heading_deg: float | None = None
+    heading_ref: HeadingRef = "unknown"
+
+
+@dataclass(slots=True, kw_only=True)
+class Position:
+    """A WGS 84 fix, with altitude above mean sea level and velocity over ground."""
+
+    lat_deg: float
+    lon_deg: float
+    time_s: float | None = None
+    alt_m: float | None = None
+    north_mps: float | None = None
+    east_mps: float | None = None
+    up_mps: float | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Vessel:
+    """An AIS position report. Heading and course are true."""
+
+    mmsi: int
+    lat_deg: float
+    lon_deg: float
+    time_s: float | None = None
+    heading_deg: float | None = None
+    course_deg: float | None = None
+    speed_mps: float | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Gimbal:
+    """Where a stabilised antenna points: depression below the horizon, azimuth clockwise."""
+
+    azimuth_deg: float
+    depression_deg: float
+    azimuth_from: Literal["north", "nose"]
+    time_s: float | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class ClockMark:
+    """The device's clock at the moment of sending, which ties that clock to arrival time."""
+
+    time_s: float
+
+
+Sample = IfFrame | Profile | Attitude | Position | Vessel | Gimbal | ClockMark

@@ -1,0 +1,1 @@
+"""Samples to advice: everything that runs on the companion computer."""

@@ -1,0 +1,88 @@
+"""The `nextlook` command line. It imports only the command that was called."""
+
+import argparse
+import logging
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from nextlook.firmware_iface.errors import InputError
+
+# Each function takes a parser to add its arguments to, and the arguments to parse with it.
+COMMANDS = {
+    "demo": ("nextlook.trainer.commands.demo:main", "simulate, train, fly and replay"),
+    "run": ("nextlook.onboard.commands.run:main", "the onboard loop"),
+    "replay": ("nextlook.onboard.commands.replay:main", "give a logged flight's advice again"),
+    "hil": ("nextlook.trainer.commands.hil:main", "play a scenario to the loop over serial ports"),
+    "train": ("nextlook.trainer.commands.train:main", "fit a model to labelled profiles"),
+    "classify": ("nextlook.onboard.commands.classify:main", "classify the looks in a file"),
+    "evaluate": ("nextlook.trainer.commands.evaluate:main", "score a model on labelled profiles"),
+    "inspect": ("nextlook.onboard.commands.inspect:main", "describe a model, data set or log"),
+    "simulate": ("nextlook.trainer.commands.simulate:main", "write a simulated data set"),
+    "decode": ("nextlook.onboard.commands.decode:main", "print a captured byte stream as JSON"),
+    "rcs": ("nextlook.trainer.commands.rcs:main", "radar cross-section of a mesh"),
+}
+
+_EXTRAS = {
+    "area": ("shapely",),
+    "devices": ("pyais", "pymavlink", "pynmeagps"),
+    "train": ("matplotlib", "scipy", "sklearn", "threadpoolctl", "tqdm"),
+    "sim": ("numba", "trimesh"),
+    "cluster": ("dask", "distributed"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    # The matrices are small: more threads only spin, and would make replay depend on core count.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("nextlook").setLevel(logging.INFO)
+    try:
+        return _dispatch(sys.argv[1:] if argv is None else argv)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except InputError as error:
+        cause = str(error)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except ModuleNotFoundError as error:
+        library = str(error.name).partition(".")[0]
+        extra = next((name for name, libraries in _EXTRAS.items() if library in libraries), None)
+        if extra is None:
+            raise
+        cause = f"this needs {library}; in the nextlook checkout run: pip install '.[{extra}]'"
+    print("nextlook:", " ".join(cause.splitlines()), file=sys.stderr)
+    return 2
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    listing = "\n".join(f"  {name:10} {summary}" for name, (_, summary) in COMMANDS.items())
+    parser = _Parser(
+        prog="nextlook",
+        usage="nextlook COMMAND [arguments]",
+        description="Classifies the boat in a radar's view and says where to look next.",
+        epilog=f"commands:\n{listing}\n\nexample: nextlook demo --out demo-out",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", metavar="COMMAND", choices=COMMANDS, help=argparse.SUPPRESS)
+    name = parser.parse_args(argv[:1]).command
+    function, summary = COMMANDS[name]
+    command_parser = _Parser(
+        prog=f"nextlook {name}",
+        description=summary[0].upper() + summary[1:] + ".",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    status = pkgutil.resolve_name(function)(command_parser, argv[1:])
+    sys.stdout.flush()
+    return status or 0

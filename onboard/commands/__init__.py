@@ -1,0 +1,1 @@
+"""The commands that work with the base install, one module each."""

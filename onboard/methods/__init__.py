@@ -1,0 +1,1 @@
+"""Classifiers as they run in flight, one module per method."""

@@ -1,0 +1,90 @@
+"""Checks a TOML file against dataclasses, so that each setting is declared exactly once."""
+
+import dataclasses
+import difflib
+import tomllib
+import types
+import typing
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from nextlook.firmware_iface.errors import InputError
+
+T = TypeVar("T")
+
+_MAX_FILE_BYTES = 2**20
+_KINDS = {float: "a number", int: "a whole number", str: "text in quotes", bool: "true or false"}
+
+
+def bounded(default: T, low: float, high: float) -> T:
+    """A dataclass field whose number, or each of whose numbers, must lie in low..high."""
+    return dataclasses.field(default=default, metadata={"bounds": (low, high)})
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > _MAX_FILE_BYTES:
+        raise InputError(f"{path}: over 1 MB, too large for a settings file")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+
+
+def parse(kind: type[T], table: Any, source: object) -> T:
+    """Build the dataclass `kind` from nested tables; errors name `source` and the key."""
+    try:
+        return typing.cast(T, _convert(kind, table, "", None))
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def _convert(kind: Any, value: Any, key: str, bounds: tuple[float, float] | None) -> Any:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if kind is Any:
+        return value
+    if origin in (types.UnionType, typing.Union):
+        return None if value is None else _convert(arguments[0], value, key, bounds)
+    if origin is Literal:
+        if str(value).lower() not in arguments:
+            raise InputError(f"{key} is {value!r}; choose from {', '.join(arguments)}")
+        return value.lower()
+    if origin is tuple:
+        if not isinstance(value, list | tuple):
+            raise InputError(f"{key} must be a list")
+        if arguments[-1] is not ... and len(value) != len(arguments):
+            raise InputError(f"{key} must be a list of {len(arguments)}")
+        return tuple(_convert(arguments[0], item, key, bounds) for item in value)
+    if origin is dict or dataclasses.is_dataclass(kind):
+        if not isinstance(value, dict):
+            raise InputError(f"{key or 'the top level'} must be a table")
+        prefix = f"{key}." if key else ""
+        if origin is not dict:
+            return _build(kind, value, prefix)
+        return {k: _convert(arguments[1], v, f"{prefix}{k}", bounds) for k, v in value.items()}
+    if type(value) is not kind and not (kind is float and type(value) is int):
+        raise InputError(f"{key} must be {_KINDS[kind]}, not {value!r}")
+    if bounds and not bounds[0] <= value <= bounds[1]:
+        raise InputError(f"{key} is {value}; it must be from {bounds[0]:g} to {bounds[1]:g}")
+    return kind(value)
+
+
+def _build(kind: Any, table: dict[str, Any], prefix: str) -> Any:
+    fields = {field.name: field for field in dataclasses.fields(kind)}
+    values = {}
+    for key, value in table.items():
+        name = str(key).lower()
+        if name not in fields:
+            close = difflib.get_close_matches(name, fields, 1)
+            hint = f"did you mean {close[0]}?" if close else f"known: {', '.join(fields)}"
+            raise InputError(f"unknown key {prefix}{key}; {hint}")
+        if name in values:
+            raise InputError(f"{prefix}{name} is given twice")
+        field = fields[name]
+        values[name] = _convert(field.type, value, prefix + name, field.metadata.get("bounds"))
+    for name, field in fields.items():
+        required = field.default is field.default_factory is dataclasses.MISSING
+        if required and name not in values:
+            raise InputError(f"{prefix}{name} is missing")
+    return kind(**values)

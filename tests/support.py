@@ -1,0 +1,51 @@
+"""Helpers that tests and benchmarks share."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+DATA = Path(os.environ.get("NEXTLOOK_DATA", ROOT.parent / "shared" / "data"))
+COMMAND = [sys.executable, "-m", "nextlook.onboard"]
+
+
+def real_data(name):
+    """A path in the folder of third-party data, which is not part of the repository."""
+    path = DATA / name
+    if not path.exists():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"{path} is absent; set NEXTLOOK_DATA to the folder that holds {name}")
+    return path
+
+
+def nextlook(*arguments, status=0):
+    """Run the command line as a user would, and check its exit status."""
+    command = [*COMMAND, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def refusal(*arguments):
+    """The one line with which the command line refuses these arguments."""
+    (line,) = nextlook(*arguments, status=2).stderr.splitlines()
+    return line
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def random_pieces(data, seed, longest=200):
+    rng = np.random.default_rng(seed)
+    start = 0
+    while start < len(data):
+        end = start + int(rng.integers(1, longest))
+        yield data[start:end]
+        start = end

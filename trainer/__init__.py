@@ -1,0 +1,1 @@
+"""Data to model, and everything else on the ground."""

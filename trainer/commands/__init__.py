@@ -1,0 +1,1 @@
+"""The commands that need an extra, one module each."""

@@ -1,0 +1,1 @@
+"""Fitting each method's tables, one module per method."""

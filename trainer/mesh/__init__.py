@@ -1,0 +1,1 @@
+"""Radar scattering from triangle meshes."""

@@ -1,0 +1,1 @@
+"""The bench rig: a simulated world played to the real onboard loop."""

@@ -1,0 +1,1 @@
+"""The simulated world: boats, sea, radar and aircraft."""

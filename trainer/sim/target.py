@@ -1,0 +1,25 @@
+"""The seam between a target's shape and the radar simulation: scatterers seen from an aspect."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from nextlook.onboard.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Scatterers:
+    """The points that return an echo. The radar simulation gives each its own random phase."""
+
+    #: Points × 3 in the boat's axes: x to the bow, y to port, z up from the waterline.
+    position_m: Floats
+    rcs_m2: Floats
+
+
+class Target(Protocol):
+    """Anything that the simulated radar can look at."""
+
+    @property
+    def name(self) -> str: ...
+
+    def scatterers(self, aspect_deg: float, depression_deg: float) -> Scatterers:
+        """What is visible from there: aspect 0 puts the radar on +x, and 90 on −y."""
