@@ -11,6 +11,13 @@ from nextlook.firmware_iface.samples import Sample
 
 DECODERS = {
     "native": "nextlook.firmware_iface.native:NativeDecoder",
+    "mavlink": "nextlook.firmware_iface.devices.mavlink:MavlinkDecoder",
+    "tlog": "nextlook.firmware_iface.devices.mavlink:TlogDecoder",
+    "nmea": "nextlook.firmware_iface.devices.nmea:NmeaDecoder",
+    "vectornav": "nextlook.firmware_iface.devices.vectornav:VectorNavDecoder",
+    "xsens": "nextlook.firmware_iface.devices.xsens:XsensDecoder",
+    "ti-mmwave": "nextlook.firmware_iface.devices.ti_mmwave:TiMmwaveDecoder",
+    "raw": "nextlook.firmware_iface.devices.raw:RawDecoder",
 }
 
 
