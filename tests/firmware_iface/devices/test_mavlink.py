@@ -192,6 +192,19 @@ def test_a_long_false_start_delays_messages_but_loses_none():
     assert [sample.time_s for sample in samples] == list(range(12))
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        [0xFE, 255, 0, 1, 1, 30],
+        [0xFD, 255, 2, 0, 0, 1, 1, 30, 0, 0],
+        [0xFD, 255, 0, 0, 0, 1, 1, 30, 0, 200],
+    ],
+    ids=["too long for its id", "unknown flag", "unknown id"],
+)
+def test_an_impossible_header_delays_nothing(header):
+    assert len(make_decoder("mavlink", {}).feed(bytes(header) + mavlink(mavlink_attitude()))) == 1
+
+
 def test_no_flipped_bit_gets_through():
     packet = mavlink(mavlink_attitude())
     for bit in range(8 * len(packet)):

@@ -214,6 +214,18 @@ def test_ais_parts_interleave_and_orphans_are_dropped():
     assert [(vessel.mmsi, vessel.lat_deg) for vessel in vessels] == [(1, -33.75), (2, -33.75)]
 
 
+def test_a_second_part_that_looks_like_a_report_is_not_one():
+    assert read_ais(f"AIVDM,2,2,1,A,{ais_payload()},0") == []
+
+
+def test_only_the_latest_unfinished_messages_are_kept():
+    payload = ais_payload()
+    groups = [f"{number},{channel}" for channel in "AB1" for number in range(10)]
+    heads = [f"AIVDM,2,1,{group},{payload[:15]},0" for group in groups]
+    tails = [f"AIVDM,2,2,{group},{payload[15:]},0" for group in groups]
+    assert len(read_ais(*heads, *tails)) == 20
+
+
 def test_pyais_is_not_imported_without_ais():
     code = (
         "import sys; from nextlook.firmware_iface.decoder import make_decoder;"
