@@ -4,7 +4,6 @@
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 
 @dataclass(slots=True)
@@ -32,12 +31,4 @@ class Gap:
     cause: str
 
 
-@dataclass(slots=True)
-class Command:
-    """The operator asked for something."""
-
-    time_s: float
-    fields: dict[str, Any]
-
-
-Event = Received | Tick | Gap | Command
+Event = Received | Tick | Gap

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.firmware_iface.events import Command, Event, Gap, Received, Tick
+from nextlook.firmware_iface.events import Event, Gap, Received, Tick
 from nextlook.firmware_iface.framing import Deframer, Message, pack
 
 FORMAT_VERSION = 1
@@ -29,7 +29,6 @@ _EVENT_TYPES: dict[str, tuple[type[Event], dict[str, type]]] = {
     "received": (Received, {"time_s": float, "port": str, "data": bytes}),
     "tick": (Tick, {"time_s": float}),
     "gap": (Gap, {"time_s": float, "port": str, "cause": str}),
-    "command": (Command, {"time_s": float, "fields": dict}),
 }
 
 logger = logging.getLogger(__name__)

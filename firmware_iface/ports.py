@@ -52,9 +52,12 @@ class Inbox:
 
 
 class Port:
-    """Opens at once or raises InputError; a later failure is reported and retried for ever."""
+    """Opens at once or raises InputError; a later failure is reported and retried for ever.
 
-    def __init__(self, name: str, address: str, baud: int, inbox: Inbox) -> None:
+    Its events carry `name`. What arrives on a port without a name is discarded.
+    """
+
+    def __init__(self, name: str | None, address: str, baud: int, inbox: Inbox) -> None:
         self._name = name
         self._address = address
         self._baud = baud
@@ -62,9 +65,9 @@ class Port:
         self._link: Link | None = open_link(address, baud)
         self._outbox: queue.Queue[bytes] = queue.Queue(_MAX_OUTBOX_MESSAGES)
         self._closing = threading.Event()
-        self._reader = threading.Thread(target=self._read, name=f"read {name}", daemon=True)
+        self._reader = threading.Thread(target=self._read, name=f"read {address}", daemon=True)
         self._reader.start()
-        threading.Thread(target=self._write, name=f"write {name}", daemon=True).start()
+        threading.Thread(target=self._write, name=f"write {address}", daemon=True).start()
 
     def send(self, data: bytes) -> None:
         """Queue bytes without waiting. If the line is blocked, the oldest give way."""
@@ -82,11 +85,12 @@ class Port:
         while link := self._link:
             try:
                 while not self._closing.is_set():
-                    if data := link.read():
+                    if (data := link.read()) and self._name is not None:
                         self._inbox.put(Received(time.monotonic(), self._name, data))
             except OSError as error:
                 logger.warning("lost port %s: %s", self._address, error.strerror or error)
-                self._inbox.put(Gap(time.monotonic(), self._name, "disconnected"))
+                if self._name is not None:
+                    self._inbox.put(Gap(time.monotonic(), self._name, "disconnected"))
             self._link = None
             with contextlib.suppress(OSError):
                 link.close()

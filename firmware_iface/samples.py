@@ -93,4 +93,12 @@ class ClockMark:
     time_s: float
 
 
-Sample = IfFrame | Profile | Attitude | Position | Vessel | Gimbal | ClockMark
+@dataclass(slots=True, kw_only=True)
+class Command:
+    """The operator restarts the encounter, and may also say which return is the boat."""
+
+    designation: dict[str, Any] | None = None
+    time_s: None = None
+
+
+Sample = IfFrame | Profile | Attitude | Position | Vessel | Gimbal | ClockMark | Command

@@ -28,7 +28,7 @@ COMMANDS = {
 _EXTRAS = {
     "area": ("shapely",),
     "devices": ("pyais", "pymavlink", "pynmeagps"),
-    "train": ("matplotlib", "scipy", "sklearn", "threadpoolctl", "tqdm"),
+    "train": ("matplotlib", "scipy", "sklearn", "threadpoolctl", "tomlkit", "tqdm"),
     "sim": ("numba", "trimesh"),
     "cluster": ("dask", "distributed"),
 }

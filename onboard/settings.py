@@ -8,7 +8,7 @@ import typing
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from nextlook.firmware_iface.errors import InputError
+from nextlook.firmware_iface.errors import InputError, blaming
 
 T = TypeVar("T")
 
@@ -21,23 +21,27 @@ def bounded(default: T, low: float, high: float) -> T:
     return dataclasses.field(default=default, metadata={"bounds": (low, high)})
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_text(path: Path) -> str:
+    """A small text file that a person wrote."""
     if path.stat().st_size > _MAX_FILE_BYTES:
         raise InputError(f"{path}: over 1 MB, too large for a settings file")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
 def parse(kind: type[T], table: Any, source: object) -> T:
     """Build the dataclass `kind` from nested tables; errors name `source` and the key."""
-    try:
+    with blaming(source):
         return typing.cast(T, _convert(kind, table, "", None))
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
 
 
 def _convert(kind: Any, value: Any, key: str, bounds: tuple[float, float] | None) -> Any:
@@ -87,4 +91,7 @@ def _build(kind: Any, table: dict[str, Any], prefix: str) -> Any:
         required = field.default is field.default_factory is dataclasses.MISSING
         if required and name not in values:
             raise InputError(f"{prefix}{name} is missing")
-    return kind(**values)
+    try:
+        return kind(**values)
+    except InputError as error:
+        raise InputError(f"{prefix}{error}") from None

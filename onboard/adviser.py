@@ -1,0 +1,189 @@
+"""One radar frame in, one piece of advice out."""
+
+from typing import Any
+
+import numpy as np
+
+from nextlook.firmware_iface.errors import InputError
+from nextlook.firmware_iface.samples import Command, IfFrame, Profile
+from nextlook.onboard.angles import reported_deg
+from nextlook.onboard.belief import MEASURED_SIGMA_DEG, Look
+from nextlook.onboard.config import Config, Designation
+from nextlook.onboard.encounter import BLANK_ANSWER, Encounter, Mission
+from nextlook.onboard.features import extract
+from nextlook.onboard.geo import bearing_deg
+from nextlook.onboard.model import Model
+from nextlook.onboard.navigation import Navigation, Pointing, Report
+from nextlook.onboard.planning.route import Geometry
+from nextlook.onboard.poses import Motion
+from nextlook.onboard.scan import Scanner
+from nextlook.onboard.settings import parse
+from nextlook.onboard.track import Sight, Track
+from nextlook.onboard.tracker import Contact, Tracker
+
+Advice = dict[str, Any]
+
+BLANK_ADVICE: Advice = (
+    {"frame": None, "time_s": None}
+    | BLANK_ANSWER
+    | dict.fromkeys(
+        (
+            "antenna",
+            "snr_db",
+            "range_m",
+            "bearing_deg",
+            "depression_deg",
+            "heading_source",
+            "target",
+            "encounter",
+            "looks_per_sector",
+            "note",
+        )
+    )
+)
+
+# A boat under way yaws and slips sideways, and a slower one may only be drifting.
+_COURSE_SIGMA_DEG = 15.0
+_UNDER_WAY_MPS = 1.5
+_HEADING_DECAY_DEG_PER_S = 0.7
+# The aircraft's present acceleration says nothing about later than this.
+_MAX_TURN_S = 3.0
+
+
+class Adviser:
+    def __init__(self, config: Config, model: Model | None) -> None:
+        self.navigation = Navigation(config)
+        self._config = config
+        self._model = model
+        self._mission = Mission(model, config.belief, config.planner, config.radar.frame_interval_s)
+        self._scanner = Scanner(config, model.recipe.range_bin_m if model else None)
+        self._tracker = Tracker(config, self._scanner)
+        self._encounter: Encounter | None = None
+        self._encounters = 0
+        self._refusals: list[str] = []
+
+    def obey(self, command: Command) -> None:
+        """A command that makes no sense changes nothing, and the next advice says why."""
+        try:
+            if command.designation is not None:
+                self._tracker.designation = parse(
+                    Designation, command.designation, "command refused"
+                )
+            self._tracker.track = None
+        except InputError as error:
+            self._refusals = [str(error)]
+
+    def advise(self, frame: IfFrame | Profile, time_s: float) -> Advice:
+        """`time_s` is the frame's capture time on the clock that poses were added with."""
+        advice = BLANK_ADVICE | {"frame": frame.sequence, "time_s": round(time_s, 3)}
+        advice["note"] = (
+            "; ".join([*self._refusals, *self.navigation.heading_faults.values()]) or None
+        )
+        self._refusals = []
+        try:
+            self._scanner.bin_m(frame)
+        except InputError as error:
+            return advice | {"status": "radar_mismatch", "note": str(error)}
+        own = self.navigation.own(time_s)
+        if own is None:
+            return advice | {"status": "stale_pose"}
+
+        tracker, mmsi = self._tracker, self._tracker.designation.mmsi
+        report = self.navigation.report(time_s, mmsi, tracker.place_at(time_s))
+        if mmsi is not None and report.motion is None and tracker.track is None:
+            return advice | {"status": "no_target", "note": f"no AIS report from {mmsi}"}
+        track = tracker.expected(time_s, report.motion)
+        if tracker.track is None:
+            self._encounter = None
+
+        pointing = self.navigation.pointing(frame, time_s)
+        # A radar that stands still can range a target without knowing its direction.
+        directed = (
+            pointing is not None or report.motion is not None or not self._config.own.stationary
+        )
+        contact = tracker.look(frame, own, pointing if directed else Pointing(0.0, None), track)
+        track = tracker.track or track
+        if isinstance(contact, str):
+            advice["status"] = contact
+            if contact == "ambiguous":
+                self._encounter = None
+                advice["note"] = f"returns at {', '.join(map(str, tracker.candidates_m))} m"
+        else:
+            assert track is not None
+            advice |= self._judge(contact, own, track, report, directed)
+        if track is not None and directed:
+            advice["antenna"] = self._antenna(own, track, 1 + (advice["skip_frames"] or 0))
+        return advice
+
+    def _judge(
+        self, contact: Contact, own: Motion, track: Track, report: Report, directed: bool
+    ) -> Advice:
+        sight, model = contact.sight, self._model
+        returns = contact.scan.returns(
+            contact.detection, model.recipe.range_bin_m if model else contact.scan.bin_m
+        )
+        look = Look(float(returns.snr_db[0]), time_s=own.time_s)
+        velocity_mps = (
+            track.velocity_mps if abs(track.velocity_mps) > 3 * track.speed_sigma_mps else 0j
+        )
+        depression_deg = None if own.alt_m is None else sight.depression_deg
+        advice: Advice = {
+            "snr_db": round(look.snr_db, 2),
+            "range_m": round(sight.range_m, 2),
+            "depression_deg": depression_deg and round(depression_deg, 2),
+        }
+        geometry = None
+        if directed:
+            look.bearing_deg = sight.bearing_deg
+            advice["bearing_deg"] = reported_deg(look.bearing_deg)
+            advice["heading_source"] = _set_aspect(look, sight, report, velocity_mps)
+        if directed and self.navigation.located:
+            height_m = None if own.alt_m is None else sight.height_m
+            water_m = self._config.target.alt_m or 0.0
+            geometry = Geometry(track.place, velocity_mps, -sight.offset_m, height_m, water_m)
+            advice["target"] = {
+                "lat_deg": round(track.place.lat_deg, 7),
+                "lon_deg": round(track.place.lon_deg, 7),
+                "mmsi": report.mmsi,
+            }
+
+        if model and not model.conditions.cover(sight.range_m, depression_deg):
+            way_back = geometry and self._mission.planner.router.viewpoint(geometry, 0.0)
+            return advice | {"status": "outside_model", "viewpoint": way_back}
+        if self._encounter is None:
+            self._encounter = Encounter(self._mission)
+            self._encounters += 1
+        scores = None
+        if model:
+            features = extract(model.recipe, returns, np.array([sight.range_m]))
+            (scores,) = model.classifier.score(features)
+        self._encounter.add(look, scores)
+        advice["encounter"] = self._encounters
+        advice["looks_per_sector"] = self._encounter.looks_per_sector.copy()
+        return advice | self._encounter.answer(geometry)
+
+    def _antenna(self, own: Motion, track: Track, frames: float) -> Advice:
+        """True azimuth and depression at the next frame that is to be sent."""
+        ahead_s = frames * self._config.radar.frame_interval_s
+        turned = own.at(own.time_s + min(ahead_s, _MAX_TURN_S))
+        turned.acceleration_mps2 = 0j
+        sight = self._tracker.sight(turned.at(own.time_s + ahead_s), track)
+        return {
+            "azimuth_deg": reported_deg(sight.azimuth_deg),
+            "depression_deg": None if own.alt_m is None else round(sight.depression_deg, 2),
+        }
+
+
+def _set_aspect(look: Look, sight: Sight, report: Report, velocity_mps: complex) -> str | None:
+    """Give the look its aspect from the best heading there is, and name that source."""
+    if report.heading_deg is not None:
+        sigma_deg = MEASURED_SIGMA_DEG + _HEADING_DECAY_DEG_PER_S * report.heading_age_s
+        if sigma_deg < _COURSE_SIGMA_DEG:
+            look.aspect_deg = (sight.bearing_deg - report.heading_deg) % 360
+            look.aspect_sigma_deg = sigma_deg
+            return "measured"
+    if abs(velocity_mps) < _UNDER_WAY_MPS:
+        return None
+    look.aspect_deg = (sight.bearing_deg - bearing_deg(velocity_mps)) % 360
+    look.aspect_sigma_deg = _COURSE_SIGMA_DEG
+    return "course"

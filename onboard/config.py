@@ -1,0 +1,162 @@
+"""The configuration of `nextlook run`, described key by key in docs/configuration.md."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.belief import BeliefSettings
+from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.radar import Radar
+from nextlook.onboard.settings import bounded, parse, read_text, read_toml
+
+
+@dataclass(frozen=True)
+class Input:
+    """One port. Radar frames and AIS are taken from any port; `role` says whose poses it sends."""
+
+    port: str
+    baud: int = bounded(115_200, 50, 50_000_000)
+    decoder: str = "native"
+    options: dict[str, Any] = field(default_factory=dict)
+    role: Literal["own", "target"] = "own"
+    #: Roll, pitch and yaw of the sensor relative to the vehicle.
+    mount_deg: tuple[float, float, float] = bounded((0.0, 0.0, 0.0), -360, 360)
+    #: What headings are relative to, for a device that does not say.
+    heading_ref: Literal["true", "magnetic", "unknown"] = "unknown"
+    variation_deg: float | None = bounded(None, -180, 180)
+    #: A TI radar's .cfg file, and the port to send it to.
+    radar_cfg: str | None = None
+    command_port: str | None = None
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where advice goes, besides standard output. It may share an input's port."""
+
+    port: str
+    format: Literal["native", "jsonl", "mavlink"] = "native"
+    baud: int = bounded(115_200, 50, 50_000_000)
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """A position or heading that is known and does not change."""
+
+    lat_deg: float | None = bounded(None, -89.9, 89.9)
+    lon_deg: float | None = bounded(None, -180, 180)
+    alt_m: float | None = bounded(None, -500, 20_000)
+    heading_deg: float | None = bounded(None, -360, 360)
+
+    def __post_init__(self) -> None:
+        if (self.lat_deg is None) != (self.lon_deg is None):
+            raise InputError("lat_deg and lon_deg must be given together")
+
+
+@dataclass(frozen=True)
+class Own(Fixed):
+    #: A radar that stands still, at a place that need not be known.
+    stationary: bool = False
+
+
+@dataclass(frozen=True)
+class Target(Fixed):
+    """`alt_m` is the water level, zero if not given."""
+
+    max_length_m: float | None = bounded(None, 0.01, 500)
+
+
+@dataclass(frozen=True)
+class Designation:
+    """Which return is the boat. Every condition that is given must hold."""
+
+    range_m: tuple[float, float] | None = bounded(None, 0, 1e6)
+    #: Latitude and longitude of where the boat was seen.
+    position_deg: tuple[float, float] | None = bounded(None, -180, 180)
+    #: Only where the antenna's boresight meets the water.
+    boresight: bool = False
+    mmsi: int | None = bounded(None, 1, 2**30)
+
+    def __post_init__(self) -> None:
+        if self.range_m and self.range_m[0] >= self.range_m[1]:
+            raise InputError("range_m must be [nearest, farthest]")
+        if self.position_deg and abs(self.position_deg[0]) > 89.9:
+            raise InputError("position_deg must be [latitude, longitude]")
+
+
+@dataclass(frozen=True)
+class Antenna:
+    """What the antenna's angles are measured from, and their values if nothing reports them."""
+
+    frame: Literal["north", "body"] = "north"
+    azimuth_deg: float | None = bounded(None, -360, 360)
+    depression_deg: float | None = bounded(None, -90, 90)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Corrections, each added to what is measured. `nextlook calibrate` finds them."""
+
+    range_offset_m: float = bounded(0.0, -1e4, 1e4)
+    gain_db: float = bounded(0.0, -100, 100)
+    azimuth_offset_deg: float = bounded(0.0, -180, 180)
+    depression_offset_deg: float = bounded(0.0, -90, 90)
+    #: How much later than the truth own poses are stamped.
+    pose_lag_s: float = bounded(0.0, -2, 2)
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Take time from a rig's ticks on this port. Never for flight."""
+
+    clock_port: str
+
+
+@dataclass(frozen=True)
+class Config:
+    inputs: dict[str, Input] = field(default_factory=dict)
+    outputs: dict[str, Output] = field(default_factory=dict)
+    model: str | None = None
+    log_dir: str = "logs"
+    radar: Radar = field(default_factory=Radar)
+    antenna: Antenna = field(default_factory=Antenna)
+    calibration: Calibration = field(default_factory=Calibration)
+    own: Own = field(default_factory=Own)
+    target: Target = field(default_factory=Target)
+    designate: Designation = field(default_factory=Designation)
+    belief: BeliefSettings = field(default_factory=BeliefSettings)
+    planner: PlannerSettings = field(default_factory=PlannerSettings)
+    bench: Bench | None = None
+
+
+def load_config(path: Path) -> Config:
+    """Read a configuration. Files it names are taken in, so that a log of it stands alone."""
+    config = parse(Config, read_toml(path), path)
+    if not config.inputs:
+        raise InputError(f"{path}: there is no input; add a table such as [inputs.radar]")
+    inputs = dict(config.inputs)
+    for name, settings in inputs.items():
+        if settings.radar_cfg is not None:
+            options = settings.options | {"cfg": read_text(path.parent / settings.radar_cfg)}
+            inputs[name] = dataclasses.replace(settings, options=options)
+    return dataclasses.replace(
+        config,
+        inputs=inputs,
+        planner=with_area(config.planner, path.parent),
+        model=config.model and str(path.parent / config.model),
+        log_dir=str(path.parent / config.log_dir),
+    )
+
+
+def with_area(planner: PlannerSettings, folder: Path) -> PlannerSettings:
+    """The same settings, holding the content of their area file instead of its name."""
+    if planner.area_file is None:
+        return planner
+    path = folder / planner.area_file
+    try:
+        area = json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: not valid GeoJSON: {error}") from None
+    return dataclasses.replace(planner, area=area, area_file=None)

@@ -1,0 +1,106 @@
+"""Finding targets in range profiles, against a noise floor that the targets do not raise."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from nextlook.onboard.arrays import Bools, Floats, Ints
+
+#: The longest target expected, unless the configuration says otherwise.
+LONGEST_BINS = 64
+#: The floor is taken over at least this many bins, of which a target may fill half.
+SPAN_BINS = 2 * LONGEST_BINS
+#: The smallest floor, which keeps ratios finite where a profile is all zeros.
+TINY_POWER = 1e-30
+
+_MIN_THRESHOLD = 4.0
+# Standard deviations of noise that a bin must exceed: one false bin in a thousand million.
+_FALSE_ALARM_SIGMAS = 6.0
+# A sea spike clears the threshold in a bin or two; a target holds this many thresholds in all.
+_MIN_THRESHOLDS = 4.0
+
+
+@dataclass(slots=True)
+class Detection:
+    """One extended return. Positions are indices into the profile that was searched."""
+
+    peak_bin: int
+    centre_bin: float
+    length_bins: int
+    energy: float
+    floor: float
+
+
+def detection_threshold(chirps: int) -> float:
+    """Power over the floor that marks a target: 6 dB, or more if few chirps were averaged."""
+    # The Wilson–Hilferty form of the gamma distribution's quantile, relative to its median.
+    return max(
+        _MIN_THRESHOLD, (1 + _FALSE_ALARM_SIGMAS * 3 * math.sqrt(chirps) / (9 * chirps - 1)) ** 3
+    )
+
+
+def noise_floor(profiles: Floats, threshold: float, span_bins: int = SPAN_BINS) -> Floats:
+    """The local median of the bins that hold no target. It broadcasts against `profiles`."""
+    looks, bins = profiles.shape
+    if bins < 2 * span_bins:
+        return _censored_median(profiles, threshold)[:, None]
+    hop = span_bins // 4
+    windows = sliding_window_view(profiles, span_bins, axis=1)[:, ::hop]
+    floors = _censored_median(windows.reshape(-1, span_bins), threshold).reshape(looks, -1)
+    nearest = (np.arange(bins) - (span_bins - hop) // 2) // hop
+    return floors[:, nearest.clip(0, floors.shape[1] - 1)]
+
+
+def _censored_median(rows: Floats, threshold: float) -> Floats:
+    ordered = np.sort(rows)
+    quiet = (ordered <= threshold * ordered[:, rows.shape[1] // 4, None]).sum(axis=1)
+    return np.asarray(np.maximum(ordered[np.arange(len(rows)), quiet // 2], TINY_POWER))
+
+
+def _without_leakage(above: Bools, blind_bins: int) -> Bools:
+    """Transmitter leakage is whatever stands in the blind zone or runs on unbroken from it."""
+    above[..., :blind_bins] = True
+    return above & ~np.logical_and.accumulate(above, axis=-1)
+
+
+def blind_zone_bins(bins: int) -> int:
+    return max(3, bins // 200)
+
+
+def detect(
+    profile: Floats, chirps: int = 16, longest_bins: int = LONGEST_BINS, blind_bins: int = 0
+) -> list[Detection]:
+    """Every return in one profile, nearest first. Scatterers close together make one return."""
+    threshold = detection_threshold(chirps)
+    floor = noise_floor(profile[None], threshold, max(SPAN_BINS, 2 * longest_bins))[0]
+    above = profile > threshold * floor
+    if blind_bins > 0:
+        above = _without_leakage(above, blind_bins)
+    (hits,) = above.nonzero()
+    if not len(hits):
+        return []
+    (breaks,) = (hits[1:] - hits[:-1] > max(longest_bins // 3, 1)).nonzero()
+    edges = [0, *(breaks + 1).tolist(), len(hits)]
+    detections = []
+    for start, stop in itertools.pairwise(edges):
+        bins = hits[start:stop]
+        power = profile[bins]
+        peak_bin = int(bins[power.argmax()])
+        energy, local_floor = float(power.sum()), float(floor[peak_bin % len(floor)])
+        if energy >= _MIN_THRESHOLDS * threshold * local_floor:
+            amplitude = np.sqrt(power)
+            centre_bin = float(amplitude @ bins / amplitude.sum())
+            length_bins = int(bins[-1] - bins[0]) + 1
+            detections.append(Detection(peak_bin, centre_bin, length_bins, energy, local_floor))
+    return detections
+
+
+def strongest_returns(profiles: Floats) -> tuple[Ints, Floats]:
+    """For rows known to hold a target: its strongest bin, and the floor there."""
+    floor = noise_floor(profiles, _MIN_THRESHOLD)
+    above = _without_leakage(profiles > _MIN_THRESHOLD * floor, blind_zone_bins(profiles.shape[1]))
+    peaks = np.where(above.any(axis=1), (profiles * above).argmax(axis=1), profiles.argmax(axis=1))
+    return peaks, floor[np.arange(len(peaks)), peaks % floor.shape[1]]

@@ -1,0 +1,182 @@
+"""From a located return to a feature vector. Flight and training both use only this code."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.detect import SPAN_BINS, strongest_returns
+from nextlook.onboard.settings import bounded
+
+RECIPE_VERSION = 1
+PAPER_CROP_BINS = 50
+MAX_CROP_BINS = 64
+
+Kind = Literal["log-norm", "log", "linear-norm", "linear", "power", "shape", "shape-norm"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+# Coarser data has lost detail that the model needs; much finer data is likely a unit mistake.
+_COARSEST_BIN_RATIO = 1.25
+_FINEST_BIN_RATIO = 1 / 16
+_SAME_BIN_TOLERANCE = 0.005
+# Between the logarithm, which magnifies clutter, and amplitude, which one glint dominates.
+_SHAPE_EXPONENT = 0.2
+_SMOOTHING_BINS = 0.6
+_SMOOTHING_TAPS = np.arange(-2, 4)
+_BINS = np.arange(SPAN_BINS)
+_MIDDLE = SPAN_BINS // 2
+_ROWS_AT_ONCE = 2**21
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a model's features are made."""
+
+    kind: Kind
+    range_bin_m: float = bounded(0.375, 1e-4, 1e3)
+    crop_bins: int = bounded(PAPER_CROP_BINS, 8, MAX_CROP_BINS)
+    #: Power is corrected to this range by the fourth-power law, where a look's range is known.
+    reference_range_m: float | None = bounded(None, 1e-3, 1e7)
+    version: int = RECIPE_VERSION
+
+    @property
+    def uses_absolute_power(self) -> bool:
+        return not self.kind.endswith("-norm")
+
+
+@dataclass(frozen=True)
+class Returns:
+    """Windows of SPAN_BINS centred on each target's strongest bin, in units of its noise floor."""
+
+    over_floor: Floats
+    floor: Floats
+
+    def __getitem__(self, rows: Ints | slice) -> "Returns":
+        return Returns(self.over_floor[rows], self.floor[rows])
+
+    @classmethod
+    def join(cls, parts: list["Returns"]) -> "Returns":
+        return cls(
+            np.concatenate([part.over_floor for part in parts]),
+            np.concatenate([part.floor for part in parts]),
+        )
+
+    @property
+    def snr_db(self) -> Floats:
+        """The paper's measure: mean power over its 50-bin crop, against the floor."""
+        mean: Floats = _paper_crop(self, PAPER_CROP_BINS).sum(axis=1) / PAPER_CROP_BINS
+        return np.log10(mean) * 10
+
+
+def bin_ratio(data_bin_m: float, model_bin_m: float) -> float:
+    """Model bins per data bin; refuses data that cannot be brought to the model's bins."""
+    ratio = data_bin_m / model_bin_m
+    if not _FINEST_BIN_RATIO <= ratio <= _COARSEST_BIN_RATIO:
+        raise InputError(
+            f"range bins of {data_bin_m:.4g} m are too {'coarse' if ratio > 1 else 'fine'} "
+            f"to resample to the model's {model_bin_m:.4g} m"
+        )
+    return 1.0 if abs(ratio - 1) < _SAME_BIN_TOLERANCE else ratio
+
+
+def resample(profiles: Floats, ratio: float) -> Floats:
+    """Mean power over each new bin, of which there are `ratio` to an old one."""
+    if ratio == 1:
+        return profiles
+    bins = profiles.shape[1]
+    edges = np.minimum(np.arange(max(1, int(bins * ratio + 1e-6)) + 1) / ratio, bins)
+    whole = np.minimum(edges.astype(int), bins - 1)
+    through = np.cumsum(profiles, axis=1, dtype=np.float64)[:, whole]
+    integral = through - (whole + 1 - edges) * profiles[:, whole]
+    return np.asarray(np.maximum(np.diff(integral) * ratio, 0).astype(np.float32))
+
+
+def cut(profiles: Floats, peak_bins: Ints, floor: Floats) -> Returns:
+    """Where a window runs off the profile, it is filled with the floor."""
+    looks, bins = profiles.shape
+    rows = np.arange(looks)
+    # Keeps noiseless data finite: no radar spans 120 dB inside one window.
+    floor = np.maximum(floor, 1e-12 * profiles[rows, peak_bins])
+    columns = peak_bins[:, None] + (_BINS - _MIDDLE)
+    windows = profiles.take(columns + bins * rows[:, None], mode="clip") / floor[:, None]
+    windows[(columns < 0) | (columns >= bins)] = 1
+    return Returns(np.maximum(windows, 1e-3, out=windows), floor)
+
+
+def locate(profiles: Floats, data_bin_m: float, model_bin_m: float) -> Returns:
+    """The return in each row of a data set, on the model's range bins."""
+    ratio = bin_ratio(data_bin_m, model_bin_m)
+    parts = []
+    for rows in np.array_split(profiles, min(len(profiles), profiles.size // _ROWS_AT_ONCE + 1)):
+        resampled = resample(rows, ratio)
+        parts.append(cut(resampled, *strongest_returns(resampled)))
+    return Returns.join(parts)
+
+
+def extract(recipe: Recipe, returns: Returns, range_m: Floats) -> Floats:
+    """Features for each return. `range_m` is NaN where it is unknown."""
+    scale = returns.floor.astype(np.float64)[:, None]
+    if recipe.reference_range_m is not None:
+        spreading = (range_m[:, None] / recipe.reference_range_m) ** 4
+        scale *= np.where(np.isnan(spreading), 1.0, spreading)
+    if recipe.kind in ("shape", "shape-norm"):
+        shape = _centred_shape(returns.over_floor, recipe.crop_bins)
+        if recipe.uses_absolute_power:
+            shape *= scale**_SHAPE_EXPONENT
+        else:
+            shape /= shape.mean(axis=1, keepdims=True)
+        detail = _spectrum(shape, recipe.crop_bins * 3 // 8 + 1)[:, 1:] * math.sqrt(
+            recipe.crop_bins
+        )
+        return np.concatenate([shape, detail], axis=1)
+
+    crop = _paper_crop(returns, recipe.crop_bins) * scale
+    if recipe.kind == "power":
+        return np.asarray(10 * np.log10(crop.mean(axis=1, keepdims=True)))
+    if recipe.kind in ("log", "log-norm"):
+        crop = 10 * np.log10(crop)
+    if not recipe.uses_absolute_power:
+        crop -= crop.min(axis=1, keepdims=True)
+        crop /= np.maximum(crop.max(axis=1, keepdims=True), np.finfo(float).tiny)
+    return _spectrum(crop, recipe.crop_bins // 2 + 1)
+
+
+def _paper_crop(returns: Returns, bins: int) -> Floats:
+    return returns.over_floor[:, _MIDDLE - bins // 2 : _MIDDLE + (bins + 1) // 2]
+
+
+def _spectrum(rows: Floats, terms: int) -> Floats:
+    """Magnitudes of the first terms of each row's Fourier series."""
+    return np.abs((rows @ _fourier_basis(rows.shape[1], terms)).view(np.complex128))
+
+
+@functools.cache
+def _fourier_basis(bins: int, terms: int) -> Floats:
+    # At this size a product costs a third of an FFT call.
+    basis = np.fft.rfft(np.eye(bins), norm="forward")[:, :terms]
+    return np.ascontiguousarray(basis).view(np.float64)
+
+
+def _centred_shape(over_floor: Floats, bins: int) -> Floats:
+    """The compressed profile about its centroid. The strongest bin jumps between scatterers."""
+    excess = np.maximum(over_floor - 1, 1e-9)
+    centre = np.full((len(excess), 1), float(_MIDDLE))
+    for reach_bins in (0.5 * bins, 0.4 * bins):
+        weights = excess * (np.abs(_BINS - centre) < reach_bins)
+        centre = (weights @ _BINS / weights.sum(axis=1))[:, None]
+    first = centre - (bins - 1) / 2
+    whole = np.floor(first)
+    taps = np.exp((_SMOOTHING_TAPS - (first - whole)) ** 2 * (-0.5 / _SMOOTHING_BINS**2))
+    columns = np.minimum(np.maximum(whole.astype(int) + _tap_columns(bins), 0), SPAN_BINS - 1)
+    nearby = np.take_along_axis(over_floor**_SHAPE_EXPONENT, columns, axis=1)
+    smoothed: Floats = (taps[:, None] @ nearby.reshape(-1, len(_SMOOTHING_TAPS), bins))[:, 0]
+    return np.asarray(smoothed / taps.sum(axis=1, keepdims=True))
+
+
+@functools.cache
+def _tap_columns(bins: int) -> Ints:
+    return (_SMOOTHING_TAPS[:, None] + np.arange(bins)).ravel()

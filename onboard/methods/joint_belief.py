@@ -1,0 +1,213 @@
+"""A belief over class and aspect together, in which looks from one aspect count once."""
+
+import functools
+import math
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from nextlook.onboard.angles import (
+    CELL_DEG,
+    CELLS,
+    GRID_DEG,
+    SECTORS,
+    bell,
+    cell_of,
+    sector_centre_deg,
+    signed_deg,
+)
+from nextlook.onboard.arrays import Floats
+from nextlook.onboard.belief import UNKNOWN, Arrays, Belief, DecisionRule, Look, Verdict
+
+# Looks this far apart share most of their error, so a steady sweep earns one look per 15°.
+_SHARED_ERROR_DEG = 6.0
+DEG_PER_LOOK = _SHARED_ERROR_DEG * math.sqrt(2 * math.pi)
+_SHARING = bell(GRID_DEG[:, None] - GRID_DEG, _SHARED_ERROR_DEG)
+# Each cell remembers about this many looks, so that a long hover can still change its mind.
+_CELL_MEMORY_LOOKS = 8.0
+# The scale of a Cauchy walk in heading: mostly steady, yet able to follow a real turn.
+_TURN_DEG_PER_S = 0.4
+# A repeated look adds no class evidence, but must still steer the heading of a turning boat.
+_MIN_HEADING_WEIGHT = 0.3
+# Beating the background alone would pass a target that is far from everything.
+_ABSOLUTE_FIT_WEIGHT = 0.25
+_NEIGHBOURS = np.arange(-2, 3)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What held-out looks showed about the tables. Curves run over the knots in `snr_db`."""
+
+    temperature: Floats
+    snr_db: Floats
+    #: The share of a full look that a look at each SNR is worth.
+    reliability: Floats
+    #: Mean and deviation of `fit_statistic` for the true class: knots × classes, and knots.
+    fit_mean: Floats
+    fit_deviation: Floats
+    #: Novelty above which no class is decided, and above which the answer is unknown, for 1, 2…
+    doubt_novelty: Floats
+    unknown_novelty: Floats
+    #: Mean log-likelihood ratio that one look gives between two classes: classes² × aspects.
+    separation: Floats
+    #: Sectors from the highest Kolmogorov–Smirnov statistic to the lowest.
+    order: Floats
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Calibration":
+        return cls(**{field.name: arrays[field.name].astype(np.float64) for field in fields(cls)})
+
+    @functools.cached_property
+    def _by_decibel(self) -> Floats:
+        curves = np.column_stack([self.reliability, self.fit_deviation, self.fit_mean])
+        return np.array([np.interp(np.arange(0, 100, 0.25), self.snr_db, c) for c in curves.T]).T
+
+    def at_snr(self, snr_db: float) -> tuple[float, float, Floats]:
+        """Reliability, and the fit statistic's deviation and mean."""
+        row = self._by_decibel[min(max(round(4 * snr_db), 0), len(self._by_decibel) - 1)]
+        return float(row[0]), float(row[1]), row[2:]
+
+
+@functools.lru_cache(maxsize=2048)
+def _aspect_prior(aspect_deg: int, sigma_deg: int) -> Floats:
+    offsets_deg = GRID_DEG - aspect_deg
+    wide_deg = sigma_deg + 9
+    prior = 0.7 * bell(offsets_deg, sigma_deg) / sigma_deg
+    prior += 0.3 * bell(offsets_deg, wide_deg) / wide_deg
+    # A course is no heading at all when the boat drifts, so a vague aspect may be plain wrong.
+    prior += 1e-5 * (sigma_deg / 3) ** 2
+    return prior / float(prior.sum())
+
+
+def aspect_prior(aspect_deg: float, sigma_deg: float) -> Floats:
+    """Heavy-tailed, because compasses and bearings are often worse than they claim."""
+    return _aspect_prior(round(aspect_deg) % 360, max(round(sigma_deg), 2))
+
+
+@functools.lru_cache(maxsize=32)
+def _transition(shift_cells: int, elapsed_s: float) -> Floats:
+    """How aspect moves on when the bearing changes and the boat may have turned."""
+    scale_cells = _TURN_DEG_PER_S * elapsed_s / CELL_DEG
+    frequencies = 2 * np.sin(np.pi * np.arange(CELLS // 2 + 1) / CELLS)
+    kernel = np.fft.irfft(np.exp(-scale_cells * frequencies))
+    return np.asarray(kernel[(np.arange(CELLS) - np.arange(CELLS)[:, None] - shift_cells) % CELLS])
+
+
+def fit_statistic(own: Floats, background: Floats) -> Floats:
+    """How much better a class explains a look than boats in general do."""
+    return (1 + _ABSOLUTE_FIT_WEIGHT) * own - background
+
+
+class JointBelief(Belief):
+    """Follows the aspect under each class, and keeps class evidence per 5° of viewing angle.
+
+    The viewing angle is the bearing less the last measured heading. It is the aspect when the
+    heading is measured; otherwise only the radar's own movement counts as a new view.
+    """
+
+    def __init__(self, calibration: Calibration, rule: DecisionRule) -> None:
+        classes = len(calibration.separation)
+        self.calibration = calibration
+        #: Classes × aspects: where the latest look came from, if the target is of that class.
+        self.aspects: Floats = np.full((classes, CELLS), 1 / CELLS)
+        self.probabilities: Floats = np.full(classes, 1 / classes)
+        #: How many looks already stand at or near each viewing angle.
+        self.coverage: Floats = np.zeros(CELLS)
+        self.view_cell = 0
+        #: Whether only the fit to the library stands between the leading class and a decision.
+        self.in_doubt = False
+        self._rule = rule
+        self._classes = np.arange(classes)
+        # Per viewing angle: the weight of its looks, then their log-likelihoods and their misfits.
+        self._sums = np.zeros((CELLS, 1 + 2 * classes))
+        self._heading_deg: float | None = None
+        self._last: Look | None = None
+
+    def add(self, look: Look, scores: Floats) -> None:
+        reliability, fit_deviation, fit_mean = self.calibration.at_snr(look.snr_db)
+        self._move_view(look)
+        prior = self._predict_aspects(look)
+
+        peak = scores[:-1].max(axis=1, keepdims=True)
+        tempered = (scores[:-1] - peak) * self.calibration.temperature
+        joint = prior * np.exp(tempered)
+        log_likelihood = np.log(joint.sum(axis=1)) + self.calibration.temperature * peak[:, 0]
+        likeliest = joint.argmax(axis=1)
+        fit = fit_statistic(scores[self._classes, likeliest], scores[-1, likeliest])
+
+        weight = reliability * max(_MIN_HEADING_WEIGHT, 1 / (1 + self.coverage[self.view_cell]))
+        joint = prior * np.exp(weight * tempered)
+        self.aspects = joint / joint.sum(axis=1, keepdims=True)
+
+        sums = self._sums[self.view_cell]
+        if sums[0] >= _CELL_MEMORY_LOOKS:
+            sums *= 1 - reliability / sums[0]
+        sums += reliability * np.concatenate(
+            ([1], log_likelihood, (fit_mean - fit) / fit_deviation)
+        )
+        self.coverage = _SHARING @ self._sums[:, 0]
+        self._last = look
+
+    def verdict(self) -> Verdict:
+        totals = (1 / np.maximum(self.coverage, 1)) @ self._sums
+        looks, classes = float(totals[0]), len(self._classes)
+        verdict, best, self.probabilities = self._rule.apply(totals[1 : 1 + classes])
+        verdict.novelty = novelty = float(totals[1 + classes + best]) / max(looks, 1e-6)
+        counts = np.arange(1, len(self.calibration.doubt_novelty) + 1)
+        doubtful = novelty > np.interp(looks, counts, self.calibration.doubt_novelty)
+        self.in_doubt = bool(doubtful or looks < 0.5)
+        if self.in_doubt:
+            strange = novelty > np.interp(looks, counts, self.calibration.unknown_novelty)
+            verdict.decision = UNKNOWN if strange and looks >= 0.5 else None
+        verdict.aspect_deg = self._aspect_deg()
+        return verdict
+
+    @property
+    def by_bearing(self) -> bool:
+        """Whether viewing angles follow the bearing, for want of a measured heading."""
+        return self._last is None or self._last.measured_aspect_deg is None
+
+    def wanted_aspects_deg(self) -> list[float]:
+        shift = cell_of(self._aspect_deg()) - self.view_cell
+        seen = np.roll(self._sums[:, 0], shift).reshape(SECTORS, -1)[:, 1:].sum(axis=1)
+        order = self.calibration.order.astype(int).tolist()
+        return [sector_centre_deg(sector) for sector in order if not seen[sector]]
+
+    def _move_view(self, look: Look) -> None:
+        aspect_deg = look.measured_aspect_deg
+        if aspect_deg is not None and look.bearing_deg is not None:
+            heading_deg = look.bearing_deg - aspect_deg
+            if self._heading_deg is None:
+                # Views from before the heading was known must not be counted again as new.
+                self._sums = np.roll(self._sums, -cell_of(heading_deg), axis=0)
+                self.coverage = np.roll(self.coverage, -cell_of(heading_deg))
+            self._heading_deg = heading_deg
+        if aspect_deg is not None:
+            self.view_cell = cell_of(aspect_deg)
+        elif look.bearing_deg is not None:
+            self.view_cell = cell_of(look.bearing_deg - (self._heading_deg or 0.0))
+
+    def _predict_aspects(self, look: Look) -> Floats:
+        if look.aspect_deg is not None:
+            return aspect_prior(look.aspect_deg, look.aspect_sigma_deg)
+        last = self._last
+        if last is None or last.bearing_deg is None or look.bearing_deg is None:
+            return np.full(CELLS, 1 / CELLS)
+        elapsed_s = 0.0
+        if look.time_s is not None and last.time_s is not None:
+            elapsed_s = abs(look.time_s - last.time_s)
+        shift_cells = cell_of(look.bearing_deg) - cell_of(last.bearing_deg)
+        return self.aspects @ _transition(shift_cells % CELLS, max(round(2 * elapsed_s) / 2, 0.5))
+
+    def _aspect_deg(self) -> float:
+        if self._last is not None and self._last.measured_aspect_deg is not None:
+            return self._last.measured_aspect_deg
+        # The mean near the mode: over the whole circle it would fall between port and starboard.
+        marginal = self.probabilities @ self.aspects
+        mode = int(marginal.argmax())
+        nearby = marginal.take(mode + _NEIGHBOURS, mode="wrap")
+        aspect_deg = (mode + float(nearby @ _NEIGHBOURS / nearby.sum())) * CELL_DEG
+        if self._last is not None and self._last.bearing_deg is not None:
+            bearing_deg = self._last.bearing_deg
+            aspect_deg += signed_deg(bearing_deg - cell_of(bearing_deg) * CELL_DEG)
+        return aspect_deg % 360

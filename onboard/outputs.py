@@ -1,0 +1,81 @@
+"""The ways that advice leaves the loop. None of them can make it wait."""
+
+import contextlib
+import os
+import pkgutil
+import queue
+import sys
+import threading
+from collections.abc import Callable
+
+from nextlook.firmware_iface import native
+from nextlook.onboard.adviser import Advice
+from nextlook.onboard.output import json_line
+from nextlook.onboard.wording import advice_line
+
+FORMATS = {
+    "native": "nextlook.onboard.outputs:NativeOutput",
+    "jsonl": "nextlook.onboard.outputs:JsonOutput",
+    "mavlink": "nextlook.onboard.mavlink_link:MavlinkOutput",
+}
+
+Send = Callable[[bytes], None]
+
+# Twenty-five minutes of the paper's frames.
+_MAX_UNREAD_LINES = 1000
+_FLUSH_S = 2.0
+
+
+class Output:
+    def __init__(self, send: Send) -> None:
+        self.send = send
+
+    def advise(self, advice: Advice) -> None:
+        """Pass on one piece of advice."""
+
+    def tick(self, time_s: float) -> None:
+        """Send whatever is due by the clock."""
+
+
+class NativeOutput(Output):
+    def advise(self, advice: Advice) -> None:
+        self.send(native.encode({"type": "advice", **advice}))
+
+
+class JsonOutput(Output):
+    def advise(self, advice: Advice) -> None:
+        self.send(f"{json_line(advice)}\n".encode())
+
+
+class TextOutput(Output):
+    def advise(self, advice: Advice) -> None:
+        self.send(f"{advice_line(advice)}\n".encode())
+
+
+def output_type(name: str) -> type[Output]:
+    found: type[Output] = pkgutil.resolve_name(FORMATS[name])
+    return found
+
+
+class Stdout:
+    """Standard output behind a thread: lines are dropped while nobody reads them."""
+
+    def __init__(self) -> None:
+        self._queue: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._write, name="stdout", daemon=True)
+        self._thread.start()
+
+    def send(self, data: bytes) -> None:
+        if self._queue.qsize() < _MAX_UNREAD_LINES:
+            self._queue.put(data)
+
+    def close(self) -> None:
+        self._queue.put(b"")
+        self._thread.join(_FLUSH_S)
+
+    def _write(self) -> None:
+        while data := self._queue.get():
+            # Not through sys.stdout, whose lock a blocked write would hold at exit.
+            with contextlib.suppress(OSError):
+                while data:
+                    data = data[os.write(sys.stdout.fileno(), data) :]

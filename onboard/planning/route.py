@@ -1,0 +1,126 @@
+"""Turns a move about the boat into a leg that keeps its distance and stays in the flight area."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nextlook.onboard.angles import CELL_DEG, reported_deg
+from nextlook.onboard.arrays import Floats
+from nextlook.onboard.geo import Place, bearing_deg, toward
+from nextlook.onboard.model import Conditions
+from nextlook.onboard.planning.policy import STEPS
+from nextlook.onboard.planning.settings import PlannerSettings
+
+if TYPE_CHECKING:
+    from nextlook.onboard.planning.area import Area
+
+# A longer leg saves little, and strays far from the range that the model was trained on.
+_MAX_LEG_DEG = 45.0
+_MIN_HEIGHT_M = 10.0
+# Where a boat will be later than this is a guess.
+_MAX_LEAD_S = 40.0
+_RING = np.exp(1j * np.radians(STEPS * CELL_DEG))
+_STEP_BEFORE = _RING / _RING[:, :1]
+
+
+@dataclass(slots=True)
+class Geometry:
+    """The aircraft and the boat, now."""
+
+    boat: Place
+    boat_mps: complex
+    #: From the boat to the aircraft.
+    own_m: complex
+    #: Above the water, if known.
+    height_m: float | None = None
+    water_m: float = 0.0
+
+
+class Router:
+    def __init__(self, settings: PlannerSettings, conditions: Conditions) -> None:
+        self._settings = settings
+        self._depression_deg = conditions.depression_deg
+        nearest_m, farthest_m = conditions.range_m or (0.0, math.inf)
+        trained_m = min(max(settings.view_range_m, nearest_m), farthest_m)
+        # The stand-off outranks the model: a look outside its ranges is reported, not flown closer.
+        self._range_m = max(trained_m, min(1.05 * settings.standoff_m, settings.view_range_m))
+        self._step_m = self._range_m * math.radians(CELL_DEG)
+        self._still_s = np.abs(STEPS) * self._step_m / settings.speed_mps
+        self._area: Area | None = None
+        if settings.area is not None:
+            from nextlook.onboard.planning import area
+
+            self._area = area.Area(settings.area)
+
+    def times_s(self, geometry: Geometry | None, elapsed_s: float) -> Floats:
+        """Seconds to fly each of STEPS along the circle; infinite where that is not allowed."""
+        times_s: Floats = self._still_s
+        if geometry is not None and (geometry.boat_mps or self._area):
+            outward = toward(bearing_deg(geometry.own_m))
+            # The aircraft spends some of its speed keeping up with the boat.
+            boat_mps = geometry.boat_mps / (outward * _RING * 1j * STEPS[:, :1])
+            spare_m2ps2 = np.maximum(self._settings.speed_mps**2 - boat_mps.imag**2, 0)
+            round_mps = np.maximum(np.sqrt(spare_m2ps2) - boat_mps.real, 0.1)
+            step_s = self._step_m / round_mps
+            if self._area is not None:
+                ring_m = self._range_m * outward
+                inside = self._area.covers(geometry.boat, ring_m * _STEP_BEFORE, ring_m * _RING)
+                # The circle may begin outside the area; once inside, it may not be left again.
+                step_s[~inside & np.logical_or.accumulate(inside, axis=1)] = np.inf
+                times_s = np.where(inside, step_s.cumsum(axis=1), np.inf)
+            else:
+                times_s = step_s.cumsum(axis=1)
+        if self._settings.time_budget_s is not None:
+            times_s = np.where(times_s <= self._settings.time_budget_s - elapsed_s, times_s, np.inf)
+        return times_s
+
+    def viewpoint(self, geometry: Geometry, turn_deg: float) -> dict[str, Any] | None:
+        """The farthest point toward the goal that one straight leg may reach."""
+        own_m, here_deg = geometry.own_m, bearing_deg(geometry.own_m)
+        leg_deg = max(min(turn_deg, _MAX_LEG_DEG), -_MAX_LEG_DEG)
+        shorter = math.ceil(abs(leg_deg) / CELL_DEG)
+        for share in [1 - step / max(shorter, 1) for step in range(shorter + 1)]:
+            ring_m = toward(here_deg + share * leg_deg, self._range_m)
+            lead_s = min(abs(ring_m - own_m) / self._settings.speed_mps, _MAX_LEAD_S)
+            for lead_m in dict.fromkeys((geometry.boat_mps * lead_s, 0j)):
+                # The leg must clear the boat both if it holds its course and if it stops.
+                if self._clears(own_m, ring_m) and self._allowed(geometry, ring_m + lead_m):
+                    return self._describe(geometry, ring_m + lead_m, bearing_deg(ring_m))
+        return None
+
+    def _clears(self, start_m: complex, end_m: complex) -> bool:
+        """Whether a leg keeps the stand-off or, starting inside it, only moves away."""
+        leg_m = end_m - start_m
+        along = -(start_m * leg_m.conjugate()).real / max(abs(leg_m) ** 2, 1e-9)
+        closest_m = abs(start_m + min(max(along, 0.0), 1.0) * leg_m)
+        return closest_m >= min(1.01 * self._settings.standoff_m, abs(start_m) * (1 - 1e-9))
+
+    def _allowed(self, geometry: Geometry, end_m: complex) -> bool:
+        if not self._clears(geometry.own_m, end_m):
+            return False
+        starts_m, ends_m = [geometry.own_m], [end_m]
+        return self._area is None or bool(
+            self._area.covers(geometry.boat, np.array(starts_m), np.array(ends_m))[0]
+        )
+
+    def _describe(self, geometry: Geometry, end_m: complex, seen_from_deg: float) -> dict[str, Any]:
+        height_m = geometry.height_m
+        if self._depression_deg is not None:
+            low_m, high_m = (
+                self._range_m * math.tan(math.radians(d)) for d in self._depression_deg
+            )
+            wanted_m = (low_m + high_m) / 2 if height_m is None else height_m
+            height_m = min(max(wanted_m, low_m), high_m)
+            # Never advise a descent to the water's edge for the model's sake.
+            height_m = max(height_m, min(wanted_m, _MIN_HEIGHT_M))
+        place = geometry.boat.moved(end_m)
+        return {
+            "lat_deg": round(place.lat_deg, 7),
+            "lon_deg": round(place.lon_deg, 7),
+            "alt_m": None if height_m is None else round(height_m + geometry.water_m, 1),
+            "course_deg": reported_deg(bearing_deg(end_m - geometry.own_m)),
+            "distance_m": round(abs(end_m - geometry.own_m), 1),
+            "bearing_deg": reported_deg(seen_from_deg),
+        }

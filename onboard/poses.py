@@ -1,0 +1,131 @@
+"""Recent poses of one vehicle, and what they say about a given moment."""
+
+import bisect
+import dataclasses
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from nextlook.firmware_iface.samples import Attitude, Position
+from nextlook.onboard.geo import Place, bearing_deg, toward
+
+T = TypeVar("T")
+
+# Five seconds at the fastest rate that AHRS units offer.
+_KEPT_SAMPLES = 2048
+# Differences over less time than this are mostly noise.
+_BASELINE_S = 0.4
+_MAX_BASELINE_S = 15.0
+
+
+class History(Generic[T]):
+    """The latest samples of one kind, in order of capture time."""
+
+    def __init__(self) -> None:
+        self.times_s: list[float] = []
+        self.samples: list[T] = []
+
+    def add(self, time_s: float, sample: T) -> None:
+        index = bisect.bisect(self.times_s, time_s)
+        self.times_s.insert(index, time_s)
+        self.samples.insert(index, sample)
+        if len(self.times_s) > 2 * _KEPT_SAMPLES:
+            del self.times_s[:_KEPT_SAMPLES], self.samples[:_KEPT_SAMPLES]
+
+    def nearest(self, time_s: float, max_age_s: float) -> tuple[float, T] | None:
+        times_s = self.times_s
+        if not times_s:
+            return None
+        index = min(bisect.bisect(times_s, time_s), len(times_s) - 1)
+        if index and time_s - times_s[index - 1] < times_s[index] - time_s:
+            index -= 1
+        fresh = abs(times_s[index] - time_s) <= max_age_s
+        return (times_s[index], self.samples[index]) if fresh else None
+
+    def around(self, time_s: float) -> tuple[float, T, T] | None:
+        """Two samples about `time_s`, far enough apart to differentiate, and the time between."""
+        last = min(bisect.bisect(self.times_s, time_s + _BASELINE_S / 2), len(self.times_s) - 1)
+        first = bisect.bisect(self.times_s, self.times_s[last] - _BASELINE_S) - 1
+        elapsed_s = self.times_s[last] - self.times_s[first]
+        if first < 0 or elapsed_s > _MAX_BASELINE_S:
+            return None
+        return elapsed_s, self.samples[first], self.samples[last]
+
+    def within(self, start_s: float, end_s: float) -> list[T]:
+        return self.samples[
+            bisect.bisect(self.times_s, start_s) : bisect.bisect(self.times_s, end_s)
+        ]
+
+
+@dataclass(slots=True)
+class Motion:
+    """Where a vehicle is at `time_s`. Velocity is None until it can be known."""
+
+    time_s: float
+    place: Place
+    alt_m: float | None = None
+    velocity_mps: complex | None = None
+    up_mps: float = 0.0
+    acceleration_mps2: complex = 0j
+
+    def at(self, time_s: float) -> "Motion":
+        elapsed_s = time_s - self.time_s
+        if self.velocity_mps is None:
+            return dataclasses.replace(self, time_s=time_s)
+        gained_mps = self.acceleration_mps2 * elapsed_s
+        return Motion(
+            time_s,
+            self.place.moved((self.velocity_mps + gained_mps / 2) * elapsed_s),
+            None if self.alt_m is None else self.alt_m + self.up_mps * elapsed_s,
+            self.velocity_mps + gained_mps,
+            self.up_mps,
+            self.acceleration_mps2,
+        )
+
+
+def _velocity_mps(fix: Position) -> complex | None:
+    if fix.north_mps is None or fix.east_mps is None:
+        return None
+    return complex(fix.north_mps, fix.east_mps)
+
+
+class Poses:
+    """One vehicle's fixes and true headings."""
+
+    def __init__(self) -> None:
+        self.fixes: History[Position] = History()
+        self.attitudes: History[Attitude] = History()
+        self._velocities: History[complex] = History()
+        self._altitudes: History[float] = History()
+
+    def add_fix(self, time_s: float, fix: Position) -> None:
+        # NMEA gives altitude and velocity in different sentences, so each has its own history.
+        self.fixes.add(time_s, fix)
+        if (velocity_mps := _velocity_mps(fix)) is not None:
+            self._velocities.add(time_s, velocity_mps)
+        if fix.alt_m is not None:
+            self._altitudes.add(time_s, fix.alt_m)
+
+    def motion(self, time_s: float, max_age_s: float) -> Motion | None:
+        """The fix nearest to `time_s`, as of its own time; None if there is no fresh one."""
+        found = self.fixes.nearest(time_s, max_age_s)
+        if found is None:
+            return None
+        fix_s, fix = found
+        motion = Motion(fix_s, Place(fix.lat_deg, fix.lon_deg), up_mps=fix.up_mps or 0.0)
+        if altitude := self._altitudes.nearest(fix_s, max_age_s):
+            motion.alt_m = altitude[1]
+        if velocity := self._velocities.nearest(fix_s, max_age_s):
+            motion.velocity_mps = velocity[1]
+            if velocities := self._velocities.around(fix_s):
+                motion.acceleration_mps2 = (velocities[2] - velocities[1]) / velocities[0]
+        elif fixes := self.fixes.around(fix_s):
+            first, last = (Place(each.lat_deg, each.lon_deg) for each in fixes[1:])
+            motion.velocity_mps = first.offset_m(last) / fixes[0]
+        return motion
+
+    def heading(self, time_s: float, span_s: float, max_age_s: float) -> tuple[float, float] | None:
+        """The circular mean over the span, else the nearest heading; and its age in seconds."""
+        if during := self.attitudes.within(time_s - span_s / 2, time_s + span_s / 2):
+            return bearing_deg(sum(toward(each.heading_deg or 0.0) for each in during)), 0.0
+        found = self.attitudes.nearest(time_s, max_age_s)
+        return found and (found[1].heading_deg or 0.0, abs(found[0] - time_s))

@@ -1,0 +1,35 @@
+"""Advice and answers as short lines for people."""
+
+from typing import Any
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that a terminal would obey."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def answer_line(answer: dict[str, Any]) -> str:
+    parts = [] if answer["status"] == "ok" else [answer["status"].replace("_", " ")]
+    if answer["label"] is not None:
+        parts.append(f"{answer['label']} {answer['probabilities'][answer['label']]:.1%}")
+    if answer["decision"] is not None:
+        parts.append(f"decided: {answer['decision']}")
+    elif answer["next_aspect_deg"] is not None:
+        parts.append(f"next aspect {answer['next_aspect_deg']:.0f}°")
+    elif answer["next_bearing_deg"] is not None:
+        parts.append(f"next bearing {answer['next_bearing_deg']:.0f}°")
+    elif answer["plan"] is not None:
+        parts.append(answer["plan"].replace("_", " "))
+    return printable(", ".join(parts))
+
+
+def advice_line(advice: dict[str, Any]) -> str:
+    line = f"{advice['time_s']:7.1f} s  "
+    if advice["snr_db"] is not None:
+        line += f"{advice['range_m']:6.1f} m  SNR {advice['snr_db']:4.1f} dB  "
+    if advice["aspect_deg"] is not None:
+        line += f"aspect {advice['aspect_deg']:3.0f}°  "
+    line += answer_line(advice)
+    if advice["status"] == "no_model":
+        line += f"  looks per sector: {' '.join(map(str, advice['looks_per_sector']))}"
+    return line + (f" ({printable(advice['note'])})" if advice["note"] else "")
