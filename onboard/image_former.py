@@ -73,11 +73,12 @@ class ImageFormer:
         rows, columns = (np.exp(1j * np.pi * (n - 1) * pixels / self._padded) for n in window.shape)
         self._baseband = np.outer(rows, columns).astype(np.complex64)
 
-    def form(self, samples: Complexes, *, moving: bool = True) -> Complexes:
+    def form(self, samples: Complexes, *, moving: bool = False) -> Complexes:
         """The image of pulses × frequencies. A point's pixel has the magnitude of its samples.
 
         A `moving` target's range need not be known from pulse to pulse: it is aligned, centred
-        across the image and focused from the data alone.
+        across the image and focused from the data alone. It must stand by itself, in under half of the
+        Doppler band; a scene that fills the band has no outline to follow.
         """
         samples = np.asarray(samples, np.complex64)
         if samples.shape != self._shape:

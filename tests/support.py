@@ -9,6 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from nextlook.onboard.dataset import profile_set
+from nextlook.trainer.sim import data_sets
+from nextlook.trainer.sim.library import Boat
+
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 DATA = Path(os.environ.get("NEXTLOOK_DATA", ROOT.parent / "shared" / "data"))
@@ -49,3 +53,11 @@ def random_pieces(data, seed, longest=200):
         end = start + int(rng.integers(1, longest))
         yield data[start:end]
         start = end
+
+
+def simulated(designs, looks=360, hulls=4, seed=0, **conditions):
+    """A profile set of built-in boats."""
+
+    surveys = data_sets.surveys([Boat(name) for name in designs], looks, hulls, seed, **conditions)
+    parts = [data_sets.profiles(survey) for survey in surveys]
+    return profile_set(data_sets.join(parts, surveys[0].radar))

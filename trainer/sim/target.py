@@ -1,7 +1,10 @@
 """The seam between a target's shape and the radar simulation: scatterers seen from an aspect."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
+
+import numpy as np
 
 from nextlook.onboard.arrays import Floats
 
@@ -23,3 +26,12 @@ class Target(Protocol):
 
     def scatterers(self, aspect_deg: float, depression_deg: float) -> Scatterers:
         """What is visible from there: aspect 0 puts the radar on +x, and 90 on −y."""
+
+
+def toward_radar(aspect_deg: float, depression_deg: float) -> Floats:
+    """The unit vector from the boat to the radar, in the boat's axes."""
+    aspect_rad, depression_rad = math.radians(aspect_deg), math.radians(depression_deg)
+    level = math.cos(depression_rad)
+    return np.array(
+        [level * math.cos(aspect_rad), -level * math.sin(aspect_rad), math.sin(depression_rad)]
+    )

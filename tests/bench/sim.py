@@ -1,0 +1,44 @@
+"""The mesh simulator on one core: its speed, then its errors against references."""
+
+import os
+import resource
+import tempfile
+import time
+
+import numpy as np
+
+from nextlook.onboard.radar import Radar
+from nextlook.trainer.mesh.image_sets import simulate_images
+from nextlook.trainer.mesh.mesh_target import MeshSpec, mesh_target
+from nextlook.trainer.mesh.sweep import TUBES
+from tests.support import DATA
+from tests.trainer.mesh import references
+
+
+def run():
+    # Each image has its own trace, phase history, noise and autofocus. Preparing meshes counts.
+    slicy = [MeshSpec("slicy", bounces=3)]
+    simulate_images(slicy, aspects_deg=[0], workers=1)  # compiles
+    start = time.perf_counter()
+    images = simulate_images(slicy, aspects_deg=range(0, 360, 2), ghz=10, workers=1)["images"]
+    yield "isar_images_per_s", len(images) / (time.perf_counter() - start), "1/s"
+
+    with tempfile.TemporaryDirectory() as empty_cache:
+        os.environ["XDG_CACHE_HOME"] = empty_cache
+        start = time.perf_counter()
+        boat = mesh_target(MeshSpec("trawler", length_m=9), Radar(carrier_hz=94e9), 0.5)
+        for aspect_deg in range(360):
+            boat.scatterers(aspect_deg, 5)
+        yield "boat_aspects_per_s", 360 / (time.perf_counter() - start), "1/s"
+    yield "sim_peak_rss", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, "MB"
+
+    for name, shape in (references.FLAT | references.CURVED).items():
+        for ghz in (10, 94):
+            meshings = (0, 2, 6) if name in references.FLAT else (0,)
+            errors_db = [shape.error_db(ghz, pol, n) for n in meshings for pol in ("VV", "HH")]
+            yield f"{name}_{ghz}ghz_error", np.abs(errors_db).max(), "dB"
+    if (DATA / "rcs").exists():
+        for pol in ("VV", "HH"):
+            for span, error_db in zip((30, 80), references.plate_errors_db(pol), strict=True):
+                yield f"measured_plate_{pol.lower()}_0_{span}_error", error_db, "dB"
+            yield f"measured_duct_{pol.lower()}_error", references.duct_error_db(pol, TUBES), "dB"

@@ -1,0 +1,74 @@
+"""The simulated pose devices: each turns a vehicle's state into the bytes that a real one sends."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from nextlook.firmware_iface import native
+from nextlook.firmware_iface.samples import Attitude, Position
+from nextlook.trainer.rig.vehicles import State
+
+DEVICES = {
+    "native": "nextlook.trainer.rig.devices:NativeAhrs",
+    "ahrs": "nextlook.trainer.rig.devices:NativeAhrs",
+    "position": "nextlook.trainer.rig.devices:NativeGps",
+    "ais": "nextlook.trainer.rig.transponder:Transponder",
+    "mavlink": "nextlook.trainer.rig.autopilot:Autopilot",
+}
+
+_COMPASS_BIAS_DEG = 1.5
+_COMPASS_NOISE_DEG = 0.3
+
+
+class Device(ABC):
+    #: The decoder that reads it.
+    decoder = "native"
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.rng = rng
+        #: No two devices' clocks agree.
+        self.boot_s = rng.uniform(10, 1000)
+        self._compass_bias_deg = rng.normal(0, _COMPASS_BIAS_DEG)
+
+    @abstractmethod
+    def send(self, time_s: float, state: State) -> bytes:
+        """What it has to say at this moment, which may be nothing."""
+
+    def hear(self, data: bytes) -> list[dict[str, Any]]:
+        """Take in bytes from the loop; returns any advice that they carried."""
+        return []
+
+    def compass_deg(self, state: State) -> float:
+        return (
+            state.heading_deg + self.rng.normal(self._compass_bias_deg, _COMPASS_NOISE_DEG)
+        ) % 360
+
+
+def make_device(name: str, rng: np.random.Generator) -> Device:
+    device: Device = pkgutil.resolve_name(DEVICES[name])(rng)
+    return device
+
+
+class NativeGps(Device):
+    def send(self, time_s: float, state: State) -> bytes:
+        place = state.place
+        position = Position(
+            time_s=self.boot_s + time_s,
+            lat_deg=place.lat_deg,
+            lon_deg=place.lon_deg,
+            alt_m=state.alt_m,
+            north_mps=state.velocity_mps.real,
+            east_mps=state.velocity_mps.imag,
+            up_mps=state.up_mps,
+        )
+        return native.encode_pose(position, self._attitude(state))
+
+    def _attitude(self, state: State) -> Attitude | None:
+        return None
+
+
+class NativeAhrs(NativeGps):
+    def _attitude(self, state: State) -> Attitude | None:
+        return Attitude(heading_deg=self.compass_deg(state), heading_ref="true")
