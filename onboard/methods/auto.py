@@ -2,60 +2,66 @@
 
 import numpy as np
 
-from nextlook.onboard.angles import CELLS
+from nextlook.onboard.angles import GRID_DEG, signed_deg
 from nextlook.onboard.arrays import Floats
 from nextlook.onboard.belief import Arrays, Belief, Classifier, DecisionRule
 from nextlook.onboard.methods.joint_belief import Calibration, JointBelief
 
 #: Degrees of freedom of the Student-t likelihood, whose tails keep one odd look from deciding.
 TAIL_DEGREES = 10.0
+#: The aspects that share a covariance: six bands from bow to stern, port and starboard together.
+BANDS = np.abs(signed_deg(GRID_DEG + 1)).argsort().reshape(6, -1)
 
 
 class LikelihoodTables:
     """Scores looks against each class, and against a last row that stands for any boat at all.
 
-    There is one set of tables for each noise condition that training covered; a look's
-    likelihood is their mixture. In a condition's whitened space u, the squared distance to a
-    class at an aspect is |u|² − 2(w·u + b): a term shared by all, less a linear SVM's score.
+    There is a set of tables for each noise condition that training covered. Within one, each band
+    of aspects has a whitened space u, in which the squared distance to a class at an aspect is
+    |u|² − 2(w·u + b): a term shared by all classes, less a linear SVM's score.
     """
 
     def __init__(self, arrays: Arrays) -> None:
         def get(name: str) -> Floats:
             return arrays[name].astype(np.float64)
 
+        # Conditions × bands × rows × aspects in the band, and for weights × dimensions.
         weights, spread = get("weights"), get("spread")
-        conditions, self.rows, _, dimensions = weights.shape
-        projection = get("projection")
-        self._projection = projection.transpose(1, 0, 2).reshape(projection.shape[1], -1)
+        conditions, bands, rows, cells, dimensions = weights.shape
+        self._centre, self._basis = get("centre"), get("basis")
+        self._whitening = np.hstack(list(get("whitening").reshape(-1, dimensions, dimensions)))
         self._offset = get("offset").ravel()
         self._exponent = np.float32(-(TAIL_DEGREES + dimensions) / 2)
 
         # One product of [u, u², 1] with this table gives 1 + distance² / degrees of freedom.
         quadratic = np.ones_like(weights)
-        quadratic[:, -1] = get("background_precision")[:, None]
-        table = np.concatenate([-2 * weights, quadratic, -2 * get("bias")[..., None]], axis=3)
+        quadratic[:, :, -1] = get("background_precision")[:, :, None]
+        table = np.concatenate([-2 * weights, quadratic, -2 * get("bias")[..., None]], axis=-1)
         table /= TAIL_DEGREES * spread[..., None]
         table[..., -1] += 1
-        table = table.reshape(conditions, self.rows * CELLS, -1).transpose(0, 2, 1)
+        table = table.reshape(conditions * bands, rows * cells, -1).transpose(0, 2, 1)
         self._table = np.ascontiguousarray(table, np.float32)
-        log_norm = 0.5 * (np.log(quadratic).sum(axis=3) - dimensions * np.log(spread))
-        log_norm += get("log_weight")[:, None, None]
-        self._log_norm = log_norm.reshape(conditions, 1, -1).astype(np.float32)
+        log_norm = 0.5 * (np.log(quadratic).sum(axis=-1) - dimensions * np.log(spread))
+        log_norm += get("log_weight")[..., None, None]
+        self._log_norm = log_norm.reshape(conditions * bands, 1, -1).astype(np.float32)
+        flat = np.arange(bands * rows * cells).reshape(bands, rows, cells)
+        self._by_aspect = np.hstack(list(flat))[:, BANDS.ravel().argsort()]
 
     def log_likelihood(self, features: Floats) -> Floats:
         """Looks × (classes + 1) × aspects."""
-        looks, conditions = len(features), len(self._table)
+        looks, spaces = len(features), len(self._table)
         # The clip keeps the squares of an absurd look within float32.
-        whitened = np.minimum(np.maximum(features @ self._projection - self._offset, -1e6), 1e6)
-        whitened = whitened.reshape(looks, conditions, -1).transpose(1, 0, 2)
-        terms = (whitened, whitened**2, np.ones((conditions, looks, 1)))
+        components = np.minimum(np.maximum((features - self._centre).dot(self._basis), -1e6), 1e6)
+        whitened = components.dot(self._whitening) - self._offset
+        whitened = whitened.reshape(looks, spaces, -1).transpose(1, 0, 2)
+        terms = (whitened, whitened**2, np.ones((spaces, looks, 1)))
         scores = np.concatenate(terms, axis=2, dtype=np.float32) @ self._table
         np.log(np.maximum(scores, 1, out=scores), out=scores)
         scores *= self._exponent
         scores += self._log_norm
-        # The likeliest condition stands for the mixture: the others add at most log 3.
-        best: Floats = scores.max(axis=0)
-        return best.reshape(looks, self.rows, CELLS)
+        # The likeliest condition stands for their mixture: the others add at most log 3.
+        best: Floats = scores.reshape(-1, len(BANDS), *scores.shape[1:]).max(axis=0)
+        return best.transpose(1, 0, 2).reshape(looks, -1).take(self._by_aspect, axis=1)
 
 
 class AutoClassifier(Classifier):

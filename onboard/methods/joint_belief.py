@@ -39,6 +39,8 @@ class Calibration:
     """What held-out looks showed about the tables. Curves run over the knots in `snr_db`."""
 
     temperature: Floats
+    #: Per aspect, a factor on the odds between classes. Broadside looks tend to overclaim.
+    sharpness: Floats
     snr_db: Floats
     #: The share of a full look that a look at each SNR is worth.
     reliability: Floats
@@ -133,6 +135,7 @@ class JointBelief(Belief):
         joint = prior * np.exp(tempered)
         log_likelihood = np.log(joint.sum(axis=1)) + self.calibration.temperature * peak[:, 0]
         likeliest = joint.argmax(axis=1)
+        log_likelihood *= self.calibration.sharpness[likeliest[log_likelihood.argmax()]]
         fit = fit_statistic(scores[self._classes, likeliest], scores[-1, likeliest])
 
         weight = reliability * max(_MIN_HEADING_WEIGHT, 1 / (1 + self.coverage[self.view_cell]))

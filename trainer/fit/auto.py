@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-from typing import Any
 
 import numpy as np
 
@@ -11,21 +10,14 @@ from nextlook.onboard.angles import sectors_of
 from nextlook.onboard.features import Recipe, Returns, locate
 from nextlook.trainer.fit import ks
 from nextlook.trainer.fit.held_out import calibrate, cross_validate
-from nextlook.trainer.fit.tables import Setting, fit_tables
+from nextlook.trainer.fit.setting import CHOICES, Setting
+from nextlook.trainer.fit.tables import fit_tables, table_bytes
 from nextlook.trainer.fit.training_set import FOLDS, Fitted, Options, TrainingSet
 
-# Tried one setting at a time, in this order, from the defaults of `Setting`.
-_CHOICES: dict[str, tuple[Any, ...]] = {
-    "features": ("shape",),
-    "components": (12, 20, 36),
-    "window_deg": (3.0, 8.0, 14.0),
-    "smoothing": (0.25, 1.0, 2.0),
-    "symmetry": (0.0, 0.8),
-    "shrinkage": (0.3,),
-    "fit": ("hinge",),
-}
 # A smaller gain in held-out log-loss is noise, and the default stands.
-_MIN_GAIN = 0.003
+_MIN_GAIN = 0.002
+# For up to ten classes, which keeps the whole model under 256 kB; beyond that, per ten.
+_MAX_TABLE_BYTES = 205_000
 _SELECTION_LOOKS = 5_000
 _CALIBRATION_LOOKS = 20_000
 # Tables fitted to a sixth less data fit worse, which would make strangers look ordinary.
@@ -91,11 +83,14 @@ def _choose(looks: TrainingSet, recipe: Recipe, options: Options) -> Setting:
 
     best = Setting(options.features) if options.features else Setting()
     least = loss(best)
-    for name, values in _CHOICES.items():
+    for name, values in CHOICES.items():
         if name == "features" and options.features:
             continue
         for value in values:
             setting = dataclasses.replace(best, **{name: value})
+            size = table_bytes(setting.components, len(looks.classes), 1 + _NOISY_CONDITIONS)
+            if size > max(_MAX_TABLE_BYTES, _MAX_TABLE_BYTES * len(looks.classes) / 10):
+                continue
             if (candidate := loss(setting)) < least - _MIN_GAIN:
                 best, least = setting, candidate
     return best

@@ -10,9 +10,10 @@ from scipy.special import logsumexp
 from nextlook.onboard.angles import CELL_DEG, CELLS, GRID_DEG, bell
 from nextlook.onboard.arrays import Floats, Ints
 from nextlook.onboard.belief import MEASURED_SIGMA_DEG
-from nextlook.onboard.methods.auto import LikelihoodTables
+from nextlook.onboard.methods.auto import BANDS, LikelihoodTables
 from nextlook.onboard.methods.joint_belief import aspect_prior, fit_statistic
-from nextlook.trainer.fit.tables import Setting, fit_tables
+from nextlook.trainer.fit.setting import Setting
+from nextlook.trainer.fit.tables import fit_tables
 from nextlook.trainer.fit.training_set import TrainingSet
 
 # Below 1 even if nothing held out is ever wrong: tomorrow's sea is not in the data.
@@ -20,6 +21,7 @@ _TEMPERATURES = np.geomspace(0.05, 0.8, 17)
 # The prior leaves next to nothing beyond 40° of the stated aspect.
 _NEAR = np.arange(-8, 9)
 _SNR_KNOTS = 8
+_SHARPNESS_SIGMA = 0.2
 # Shares of known targets that are not yet decided, or are called unknown, after 1 to 4 looks.
 _DOUBT_SHARE = (0.15, 0.06, 0.04, 0.03)
 _UNKNOWN_SHARE = (0.0005, 0.002, 0.008, 0.02)
@@ -87,18 +89,22 @@ def calibrate(
     _, temperature = clean.best_temperature()
     fit = held_out.true_class_fit(temperature)
     log_likelihood = held_out.log_likelihood(temperature)
-    bands = np.array_split(snr_db.argsort(), _SNR_KNOTS)
-    knots_db = np.array([np.median(snr_db[rows]) for rows in bands])
+    cell = np.round(looks.aspect_deg / CELL_DEG).astype(int) % CELLS
+    sharpness = _sharpness(clean, log_likelihood[: len(looks)], cell)
+    log_likelihood *= np.resize(sharpness[cell], len(log_likelihood))[:, None]
+    groups = np.array_split(snr_db.argsort(), _SNR_KNOTS)
+    knots_db = np.array([np.median(snr_db[rows]) for rows in groups])
 
     shares = np.linspace(1, 0.05, 20)
     best = [
-        np.argmin([held_out[rows].loss(s * log_likelihood[rows]) for s in shares]) for rows in bands
+        np.argmin([held_out[rows].loss(s * log_likelihood[rows]) for s in shares])
+        for rows in groups
     ]
     # A weaker echo is never worth more than a stronger one, and no echo is worth nothing.
     reliability = np.maximum.accumulate(shares[best])
 
-    level = np.array([fit[rows].mean() for rows in bands])
-    deviation = np.array([fit[rows].std() for rows in bands]) + 1e-3
+    level = np.array([fit[rows].mean() for rows in groups])
+    deviation = np.array([fit[rows].std() for rows in groups]) + 1e-3
     misfit = (np.interp(snr_db, knots_db, level) - fit) / np.interp(snr_db, knots_db, deviation)
     misfit = misfit[: len(looks)]
     offset = np.bincount(looks.label, misfit) / np.bincount(looks.label)
@@ -106,6 +112,7 @@ def calibrate(
     doubt, unknown = _novelty_thresholds(looks, misfit - offset[looks.label], rng)
     return {
         "temperature": np.array(temperature),
+        "sharpness": sharpness,
         "snr_db": np.append(knots_db[0] / 3, knots_db),
         "reliability": np.append(0, reliability),
         "fit_mean": np.vstack([fit_mean[0], fit_mean]),
@@ -114,6 +121,17 @@ def calibrate(
         "unknown_novelty": unknown,
         "separation": _separation(looks, log_likelihood[: len(looks)]).astype(np.float16),
     }
+
+
+def _sharpness(held_out: HeldOut, log_likelihood: Floats, cell: Ints) -> Floats:
+    """The likeliest factor for each band of aspects, under a prior that holds it near 1."""
+    sharpness, factors = np.ones(CELLS), np.geomspace(0.4, 2.5, 21)
+    for band in BANDS:
+        if (rows := np.isin(cell, band)).any():
+            losses = [held_out[rows].loss(each * log_likelihood[rows]) for each in factors]
+            prior = 0.5 * (np.log(factors) / _SHARPNESS_SIGMA) ** 2
+            sharpness[band] = factors[(rows.sum() * np.array(losses) + prior).argmin()]
+    return sharpness
 
 
 def _novelty_thresholds(

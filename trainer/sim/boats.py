@@ -14,7 +14,10 @@ _HARMONICS = np.arange(1, 9)
 # Two boats of one class: fittings a few centimetres apart, and more or less weathered.
 _HULL_JITTER_M = 0.04
 _HULL_JITTER_DB = 1.0
+# A mark is a reflector on a short boom, shielded from all aspects but those of one sector.
 _MARK_HALF_WIDTH_DEG = 15.0
+_MARK_BOOM_M = 1.5
+_MARK_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -103,10 +106,10 @@ class PointBoat:
         position_m, rcs_m2 = self._position_m, self._fittings_m2(aspect_deg, depression_deg)
         for mark_deg in self._design.marks_deg:
             if abs(signed_deg(aspect_deg - mark_deg)) <= _MARK_HALF_WIDTH_DEG:
-                # On a davit at the end of the boat that is nearer to that aspect.
-                end_m = np.sign(np.cos(np.radians(mark_deg))) * 0.55 * self._design.length_m
-                position_m = np.vstack([position_m, [end_m, -np.sin(np.radians(mark_deg)), 1.0]])
-                rcs_m2 = np.append(rcs_m2, 0.3 * self._design.rcs_m2)
+                outward = toward_radar(mark_deg, 0)
+                nearest_m = self._position_m[(self._position_m @ outward).argmax()]
+                position_m = np.vstack([position_m, nearest_m + _MARK_BOOM_M * outward])
+                rcs_m2 = np.append(rcs_m2, _MARK_SHARE * self._design.rcs_m2)
         return Scatterers(position_m, rcs_m2)
 
     def _fittings_m2(self, aspect_deg: float, depression_deg: float) -> Floats:
