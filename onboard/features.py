@@ -120,7 +120,7 @@ def locate(profiles: Floats, data_bin_m: float, model_bin_m: float) -> Returns:
 def extract(recipe: Recipe, returns: Returns, range_m: Floats) -> Floats:
     """Features for each return. `range_m` is NaN where it is unknown."""
     scale = returns.floor.astype(np.float64)[:, None]
-    if recipe.reference_range_m is not None:
+    if recipe.reference_range_m is not None and recipe.uses_absolute_power:
         spreading = (range_m[:, None] / recipe.reference_range_m) ** 4
         scale *= np.where(np.isnan(spreading), 1.0, spreading)
     if recipe.kind in ("shape", "shape-norm"):
@@ -128,7 +128,7 @@ def extract(recipe: Recipe, returns: Returns, range_m: Floats) -> Floats:
         if recipe.uses_absolute_power:
             shape *= scale**_SHAPE_EXPONENT
         else:
-            shape /= shape.mean(axis=1, keepdims=True)
+            shape *= recipe.crop_bins / shape.sum(axis=1, keepdims=True)
         detail = _spectrum(shape, recipe.crop_bins * 3 // 8 + 1)[:, 1:] * math.sqrt(
             recipe.crop_bins
         )
@@ -164,15 +164,16 @@ def _fourier_basis(bins: int, terms: int) -> Floats:
 def _centred_shape(over_floor: Floats, bins: int) -> Floats:
     """The compressed profile about its centroid. The strongest bin jumps between scatterers."""
     excess = np.maximum(over_floor - 1, 1e-9)
-    centre = np.full((len(excess), 1), float(_MIDDLE))
+    centre: Floats = np.array(float(_MIDDLE))
     for reach_bins in (0.5 * bins, 0.4 * bins):
         weights = excess * (np.abs(_BINS - centre) < reach_bins)
-        centre = (weights @ _BINS / weights.sum(axis=1))[:, None]
+        centre = (weights.dot(_BINS) / weights.sum(axis=1))[:, None]
     first = centre - (bins - 1) / 2
     whole = np.floor(first)
     taps = np.exp((_SMOOTHING_TAPS - (first - whole)) ** 2 * (-0.5 / _SMOOTHING_BINS**2))
     columns = np.minimum(np.maximum(whole.astype(int) + _tap_columns(bins), 0), SPAN_BINS - 1)
-    nearby = np.take_along_axis(over_floor**_SHAPE_EXPONENT, columns, axis=1)
+    columns += np.arange(0, over_floor.size, SPAN_BINS)[:, None]
+    nearby = (over_floor**_SHAPE_EXPONENT).take(columns)
     smoothed: Floats = (taps[:, None] @ nearby.reshape(-1, len(_SMOOTHING_TAPS), bins))[:, 0]
     return np.asarray(smoothed / taps.sum(axis=1, keepdims=True))
 

@@ -12,11 +12,13 @@ from nextlook.onboard.arrays import Complexes, Floats
 _TAPS = 6
 _OVERSAMPLING = 2
 _KAISER_BETA = 14.0
+# Samples are turned into floats this many at a time, to be multiplied while still in cache.
+_CACHED_SAMPLES = 40_000
 
 
 def bin_count(samples: NDArray[Any]) -> int:
     """Real samples cannot tell positive from negative beat frequencies, and so give half."""
-    return int(samples.shape[1] if np.iscomplexobj(samples) else samples.shape[1] // 2)
+    return int(samples.shape[1] if samples.dtype.kind == "c" else samples.shape[1] // 2)
 
 
 def range_profile(
@@ -32,25 +34,26 @@ def range_profile(
     gate = range(bin_count(samples)) if gate is None else gate
     block = _block_length(length, len(gate))
     series = _decimate(samples, block, gate.start + len(gate) // 2) if block > 1 else samples
-    window, turn_rad = _window(length, block)
+    window, turn_rad = _window(length, block, chirps)
 
-    shift_bins = (np.arange(chirps, dtype=np.float32) - (chirps - 1) / 2) * np.float32(walk_bins)
-    phase_rad = shift_bins[:, None] * turn_rad
+    phase_rad = turn_rad * np.float32(walk_bins)
     aligned = np.empty(phase_rad.shape, np.complex64)
-    aligned.real, aligned.imag = np.cos(phase_rad), np.sin(phase_rad)
-    aligned *= series * window
+    np.multiply(np.cos(phase_rad), window, out=aligned.real)
+    np.multiply(np.sin(phase_rad), window, out=aligned.imag)
+    aligned *= series
 
-    spectra = np.fft.fft(aligned, length // block, norm="forward").view(np.float32)
-    squares = np.einsum("ij,ij->j", spectra, spectra)
+    spectra = np.fft.fft(aligned, norm="forward")
+    squares = np.square(spectra.view(np.float32)).sum(axis=0)
     power: Floats = (squares[::2] + squares[1::2]).take(
-        np.arange(gate.start, gate.stop), mode="wrap"
+        np.arange(gate.start, gate.stop) % (length // block)
     )
-    return np.asarray(power / (chirps * _filter_gain(length, block, len(gate))))
+    power /= chirps * _filter_gain(length, block, len(gate))
+    return power
 
 
 @functools.lru_cache(maxsize=64)
 def _block_length(length: int, gate_bins: int) -> int:
-    longest = length // (_OVERSAMPLING * max(gate_bins, 128))
+    longest = min(length // (_OVERSAMPLING * max(gate_bins, 128)), _CACHED_SAMPLES)
     return next((block for block in range(longest, 2 * _TAPS, -1) if length % block == 0), 1)
 
 
@@ -60,36 +63,46 @@ def _low_pass(block: int) -> Floats:
     return taps / float(taps.sum())
 
 
-def _decimate(samples: NDArray[Any], block: int, centre_bin: int) -> Complexes:
-    """Band-pass each chirp about `centre_bin` and keep one sample per block."""
-    chirps, length = samples.shape
+@functools.lru_cache(maxsize=256)
+def _band_pass(length: int, block: int, centre_bin: int) -> NDArray[np.complex64]:
     turns = np.arange(_TAPS * block) * (centre_bin / length)
     taps = (_low_pass(block) * np.exp(-2j * np.pi * turns)).reshape(_TAPS, block).T
-    taps = np.ascontiguousarray(taps, np.complex64)
-    blocks = samples.reshape(chirps, -1, block)
-    parts = np.empty((chirps, length // block, _TAPS), np.complex64)
-    if np.iscomplexobj(samples):
-        np.matmul(blocks, taps, out=parts)
+    return np.ascontiguousarray(taps, np.complex64)
+
+
+def _decimate(samples: NDArray[Any], block: int, centre_bin: int) -> Complexes:
+    """Band-pass each chirp about `centre_bin` and keep one sample per block.
+
+    The last few of each chirp run into the next one; the window gives them no weight.
+    """
+    taps = _band_pass(samples.shape[1], block, centre_bin)
+    blocks = samples.reshape(-1, block)
+    count = len(blocks)
+    parts = np.empty((count + _TAPS, _TAPS), np.complex64)
+    parts[count:] = 0
+    if samples.dtype.kind == "c":
+        parts[:count] = blocks @ taps
     else:
-        # Two chirps at a time, so that their float copy is still in cache when multiplied.
-        for pair in range(0, chirps, 2):
-            rows = slice(pair, pair + 2)
-            floats = blocks[rows].astype(np.float32)
-            np.matmul(floats, taps.view(np.float32), out=parts[rows].view(np.float32))
-    count = length // block - _TAPS + 1
-    series: Complexes = parts[:, :count, 0] + parts[:, 1 : 1 + count, 1]
+        real_taps, real_parts = taps.view(np.float32), parts[:count].view(np.float32)
+        step = _CACHED_SAMPLES // block
+        for start in range(0, count, step):
+            rows = slice(start, start + step)
+            blocks[rows].astype(np.float32).dot(real_taps, out=real_parts[rows])
+    series: Complexes = parts[:count, 0] + parts[1 : 1 + count, 1]
     for tap in range(2, _TAPS):
-        series += parts[:, tap : tap + count, tap]
-    return series
+        series += parts[tap : tap + count, tap]
+    return series.reshape(len(samples), -1)
 
 
-@functools.lru_cache(maxsize=16)
-def _window(length: int, block: int) -> tuple[Floats, Floats]:
-    """The Hann window at each kept sample, and the phase there that shifts a tone one bin in."""
+@functools.lru_cache(maxsize=8)
+def _window(length: int, block: int, chirps: int) -> tuple[Floats, Floats]:
+    """The Hann window at each kept sample, and the phases that undo a walk of one bin per chirp."""
     span = _TAPS * block if block > 1 else 1
-    fraction = (np.arange(0, length - span + 1, block) + (span - 1) / 2) / length
-    window = 2 * np.sin(np.pi * fraction) ** 2
-    return window.astype(np.float32), (-2 * np.pi * (fraction - 0.5)).astype(np.float32)
+    starts = np.arange(0, length, block)
+    fraction = (starts + (span - 1) / 2) / length
+    window = 2 * np.sin(np.pi * fraction) ** 2 * (starts + span <= length)
+    turn_rad = -2 * np.pi * np.outer(np.arange(chirps) - (chirps - 1) / 2, fraction - 0.5)
+    return window.astype(np.float32), turn_rad.astype(np.float32)
 
 
 @functools.lru_cache(maxsize=64)

@@ -13,8 +13,8 @@ from nextlook.onboard.detect import LONGEST_BINS, Detection, blind_zone_bins, de
 from nextlook.onboard.features import Returns, bin_ratio, cut, resample
 from nextlook.onboard.front_end import bin_count, range_profile
 
-# Gates come in steps of this many bins, so that their filters can be reused.
-_GATE_STEP_BINS = 32
+# Gates grow and move in steps of this many bins, so that their filters can be reused.
+_GATE_STEP_BINS = 16
 
 
 @dataclass(slots=True)
@@ -80,9 +80,10 @@ class Scanner:
 
         gate = range(bins)
         if around_m is not None:
-            needed = 2 * (max(longest_bins, LONGEST_BINS) + around_m[1] / bin_m)
+            needed = 2 * (max(longest_bins, LONGEST_BINS) + around_m[1] / bin_m) + _GATE_STEP_BINS
             width = min(bins, _GATE_STEP_BINS * math.ceil(needed / _GATE_STEP_BINS))
-            first = min(max(round((around_m[0] - start_m) / bin_m) - width // 2, 0), bins - width)
+            first = (around_m[0] - start_m) / bin_m - width / 2
+            first = min(max(_GATE_STEP_BINS * round(first / _GATE_STEP_BINS), 0), bins - width)
             gate = range(first, first + width)
         if isinstance(frame, Profile):
             power = frame.power[gate.start : gate.stop] * self._gain

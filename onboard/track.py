@@ -3,9 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from nextlook.onboard.arrays import Floats
 from nextlook.onboard.geo import Place, bearing_deg, toward
 from nextlook.onboard.poses import Motion
 
@@ -13,6 +10,11 @@ _INITIAL_SPEED_MPS = 5.0
 _MANOEUVRE_M2_PER_S3 = 0.1
 _FIX_SIGMA_M = 5.0
 _FIX_SIGMA_MPS = 0.3
+
+# North, east, northward speed, eastward speed.
+Row = tuple[float, float, float, float]
+_POSITION: tuple[Row, Row] = (1, 0, 0, 0), (0, 1, 0, 0)
+_VELOCITY: tuple[Row, Row] = (0, 0, 1, 0), (0, 0, 0, 1)
 
 
 @dataclass(slots=True)
@@ -58,18 +60,19 @@ class Sight:
 
 
 class Track:
-    """The state's order is north, east, northward speed, eastward speed."""
+    """In plain floats: at this size, numpy's calls take four times as long as the arithmetic."""
 
     def __init__(self, time_s: float, place: Place, sigma_m: float) -> None:
         self.time_s = time_s
         self.place = place
         self.velocity_mps = 0j
-        self._covariance: Floats = np.diag([sigma_m**2] * 2 + [_INITIAL_SPEED_MPS**2] * 2)
+        p, v = sigma_m**2, _INITIAL_SPEED_MPS**2
+        self._covariance: list[Row] = [(p, 0, 0, 0), (0, p, 0, 0), (0, 0, v, 0), (0, 0, 0, v)]
         self._last_fix_s = -math.inf
 
     @property
     def speed_sigma_mps(self) -> float:
-        return math.sqrt(self._covariance[2, 2] + self._covariance[3, 3])
+        return math.sqrt(self._covariance[2][2] + self._covariance[3][3])
 
     def place_at(self, time_s: float) -> Place:
         elapsed_s = time_s - self.time_s
@@ -78,18 +81,19 @@ class Track:
     def predict(self, time_s: float) -> None:
         t = time_s - self.time_s
         self.place, self.time_s = self.place_at(time_s), time_s
-        step = np.eye(4)
-        step[0, 2] = step[1, 3] = t
         noise = _MANOEUVRE_M2_PER_S3 * abs(t)
-        a, b, c = noise * t * t / 3, noise * t / 2, noise
-        added = np.array([[a, 0, b, 0], [0, a, 0, b], [b, 0, c, 0], [0, b, 0, c]])
-        self._covariance = step.dot(self._covariance).dot(step.T) + added
+        p, q = noise * t * t / 3, noise * t / 2
+        added = (p, 0, q, 0), (0, p, 0, q), (q, 0, noise, 0), (0, q, 0, noise)
+        stepped = [(a + t * c, b + t * d, c, d) for a, b, c, d in self._covariance]
+        self._covariance = [
+            (a + t * c + w, b + t * d + x, c + y, d + z)
+            for (a, b, c, d), (w, x, y, z) in zip(zip(*stepped, strict=True), added, strict=True)
+        ]
 
     def sigmas_m(self, sight: Sight, coupling_s: float) -> tuple[float, float]:
         """How unsure the prediction is in apparent range, and across the beam."""
-        rows = _radar_rows(sight, coupling_s)
-        (along_m2, _), (_, across_m2) = rows.dot(self._covariance).dot(rows.T).tolist()
-        return math.sqrt(along_m2), math.sqrt(across_m2)
+        along, across = _radar_rows(sight, coupling_s)
+        return math.sqrt(self._project(along)[1]), math.sqrt(self._project(across)[1])
 
     def observe_echo(
         self, sight: Sight, coupling_s: float, error_m: complex, sigma_m: complex
@@ -106,30 +110,42 @@ class Track:
         drift_mps = _INITIAL_SPEED_MPS if fix.velocity_mps is None else _FIX_SIGMA_MPS
         sigma_m = _FIX_SIGMA_M + drift_mps * age_s
         error_m = self.place.offset_m(fix.at(self.time_s).place)
-        self._update(np.eye(2, 4), error_m, complex(sigma_m, sigma_m))
+        self._update(_POSITION, error_m, complex(sigma_m, sigma_m))
         if fix.velocity_mps is not None:
             sigma_mps = math.sqrt(_FIX_SIGMA_MPS**2 + _MANOEUVRE_M2_PER_S3 * age_s)
             error_mps = fix.velocity_mps - self.velocity_mps
-            self._update(np.eye(2, 4, 2), error_mps, complex(sigma_mps, sigma_mps))
+            self._update(_VELOCITY, error_mps, complex(sigma_mps, sigma_mps))
 
-    def _update(self, rows: Floats, error: complex, sigma: complex) -> None:
-        cross = rows.dot(self._covariance)
-        (a, b), (_, d) = cross.dot(rows.T).tolist()
-        a, d = a + sigma.real**2, d + sigma.imag**2
-        gain = np.array([[d, -b], [-b, a]]).dot(cross) / (a * d - b * b)
-        north_m, east_m, north_mps, east_mps = np.dot((error.real, error.imag), gain).tolist()
-        self.place = self.place.moved(complex(north_m, east_m))
-        self.velocity_mps += complex(north_mps, east_mps)
-        covariance = self._covariance - cross.T.dot(gain)
-        self._covariance = (covariance + covariance.T) / 2
+    def _project(self, row: Row) -> tuple[list[float], float]:
+        """The covariance of the state with a measurement, and that measurement's variance."""
+        w, x, y, z = row
+        cross = [a * w + b * x + c * y + d * z for a, b, c, d in self._covariance]
+        return cross, max(cross[0] * w + cross[1] * x + cross[2] * y + cross[3] * z, 0)
+
+    def _update(self, rows: tuple[Row, Row], error: complex, sigma: complex) -> None:
+        """Two independent measurements, one after the other."""
+        moved_m = gained_mps = 0j
+        for row, miss, noise in (
+            (rows[0], error.real, sigma.real),
+            (rows[1], error.imag, sigma.imag),
+        ):
+            cross, variance = self._project(row)
+            scale = (variance + noise**2) ** -0.5
+            n, e, vn, ve = scaled = [each * scale for each in cross]
+            miss -= row[0] * moved_m.real + row[1] * moved_m.imag
+            miss -= row[2] * gained_mps.real + row[3] * gained_mps.imag
+            moved_m += complex(n, e) * (miss * scale)
+            gained_mps += complex(vn, ve) * (miss * scale)
+            self._covariance = [
+                (a - k * n, b - k * e, c - k * vn, d - k * ve)
+                for (a, b, c, d), k in zip(self._covariance, scaled, strict=True)
+            ]
+        self.place = self.place.moved(moved_m)
+        self.velocity_mps += gained_mps
 
 
-def _radar_rows(sight: Sight, coupling_s: float) -> Floats:
+def _radar_rows(sight: Sight, coupling_s: float) -> tuple[Row, Row]:
     ahead = toward(sight.azimuth_deg)
     slant = sight.offset_m / sight.range_m
-    return np.array(
-        [
-            [slant.real, slant.imag, coupling_s * slant.real, coupling_s * slant.imag],
-            [-ahead.imag, ahead.real, 0, 0],
-        ]
-    )
+    along = slant.real, slant.imag, coupling_s * slant.real, coupling_s * slant.imag
+    return along, (-ahead.imag, ahead.real, 0, 0)

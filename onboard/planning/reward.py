@@ -1,5 +1,7 @@
 """What a flight round the boat would teach. This knows nothing of time or of choosing."""
 
+import functools
+
 import numpy as np
 
 from nextlook.onboard.angles import CELL_DEG
@@ -14,6 +16,13 @@ _DISTANCE_PER_SEPARATION = 0.25
 # While the leading class fits poorly, any new aspect helps to settle whether it is a stranger.
 _DOUBT_SEPARATION = 2.0
 _SETTLED_PROBABILITY = 0.9
+
+
+@functools.cache
+def _running_total(steps: int) -> Floats:
+    """Sums separations along a path into minus its distance, faster than `cumsum` does."""
+    per_step = _DISTANCE_PER_SEPARATION * CELL_DEG / DEG_PER_LOOK
+    return np.triu(np.full((steps, steps), -per_step, np.float32))
 
 
 def information(belief: JointBelief, paths: Ints) -> Floats:
@@ -32,8 +41,11 @@ def information(belief: JointBelief, paths: Ints) -> Floats:
     if belief.in_doubt and probabilities[leader] > _SETTLED_PROBABILITY:
         separation[:] = _DOUBT_SEPARATION
     unseen = np.maximum(1 - belief.coverage.take(belief.view_cell + paths, mode="wrap"), 0)
-    looks = (unseen * (-_DISTANCE_PER_SEPARATION * CELL_DEG / DEG_PER_LOOK)).astype(np.float32)
     ahead = separation.take(likeliest[:, None, None] + paths, axis=1, mode="wrap")
-    remaining = np.exp((ahead * looks).cumsum(axis=-1)).reshape(len(weights), -1)
+    ahead *= unseen.astype(np.float32)
+    steps = paths.shape[-1]
+    remaining = np.exp(ahead.reshape(-1, steps).dot(_running_total(steps))).reshape(
+        len(weights), -1
+    )
     gain: Floats = 1 - weights.dot(remaining).reshape(paths.shape) / weights.sum()
     return gain

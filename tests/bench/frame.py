@@ -74,13 +74,16 @@ def time_frames(model, design, baseline):
             else:
                 adviser.navigation.add(source, time_s, sample)
                 continue
+            # Both sides get their frame fresh in cache, as it comes from a decoder.
+            sample.samples = sample.samples.copy()
             start_s = time.perf_counter()
             advice = adviser.advise(sample, time_s)
             ours.append(time.perf_counter() - start_s)
             assert advice["status"] == "ok"
         for frame, _ in frames:
+            fresh = frame.samples.copy()
             start_s = time.perf_counter()
-            baseline(frame.samples)
+            baseline(fresh)
             theirs.append(time.perf_counter() - start_s)
     return np.median(ours), np.median(theirs)
 
