@@ -7,7 +7,7 @@ import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.arrays import Complexes, Floats
-from nextlook.onboard.image_motion import autofocus, remove_translation
+from nextlook.onboard.image_motion import autofocus, remove_translation, transform
 from nextlook.onboard.radar import LIGHT_MPS
 
 # The interpolator dims the rim of what it passes, so a wider image is formed and then cropped.
@@ -66,7 +66,7 @@ class ImageFormer:
         self._in_range = _Resampler(self._wavenumbers, radial / along[:, None])
         self._across = _Resampler(turning * slope, turning * lateral / radial[:, None])
         window = np.outer(*(np.kaiser(len(axis), _KAISER_BETA) for axis in (radial, lateral)))
-        self._window = (window / window.sum()).astype(np.float32)
+        self._window = (window * self._padded**2 / window.sum()).astype(np.float32)
         # Moves the scene's centre to the middle pixel, and each axis's middle frequency to zero.
         pixels = np.arange(size) - size // 2
         self._crop = np.ix_(pixels, pixels)
@@ -77,8 +77,8 @@ class ImageFormer:
         """The image of pulses × frequencies. A point's pixel has the magnitude of its samples.
 
         A `moving` target's range need not be known from pulse to pulse: it is aligned, centred
-        across the image and focused from the data alone. It must stand by itself, in under half of the
-        Doppler band; a scene that fills the band has no outline to follow.
+        across the image and focused from the data alone. It must stand by itself, in under half
+        of the Doppler band; a scene that fills the band has no outline to follow.
         """
         samples = np.asarray(samples, np.complex64)
         if samples.shape != self._shape:
@@ -93,10 +93,10 @@ class ImageFormer:
         if moving:
             samples = remove_translation(samples, self._wavenumbers)
         spectrum = self._across(self._in_range(samples).T) * self._window
-        lines: Complexes = np.fft.fft(spectrum, self._padded, axis=0)
+        lines = transform(spectrum.T, self._padded).T
         if moving:
             lines = autofocus(lines)
-        image: Complexes = np.fft.fft(lines, self._padded)[self._crop] * self._baseband * scale
+        image: Complexes = transform(lines, self._padded)[self._crop] * self._baseband * scale
         return image
 
     def position_m(self, row: float, column: float) -> Floats:

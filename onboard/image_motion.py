@@ -9,12 +9,14 @@ _TRACK_DEGREE = 2
 # Neighbouring pulses' profiles are averaged into this many, against noise and speckle.
 _GROUPS = 18
 _ALIGNMENTS = 3
+_SETTLED_BINS = 0.25
 _CURVATURES_RAD = np.linspace(-24, 24, 17)
 _SEARCHED_LINES = 12
 _FOCUS_DEGREE = 6
 _FOCUS_ROUNDS = 8
 # The step that is sure to lower the entropy is a short one.
 _STRIDE = 1.8
+_SETTLED_RAD = 0.05
 
 
 def remove_translation(samples: Complexes, wavenumbers: Floats) -> Complexes:
@@ -35,8 +37,8 @@ def remove_translation(samples: Complexes, wavenumbers: Floats) -> Complexes:
     samples = nearer(samples, wavenumbers, -phase / wavenumbers.mean())
 
     # Centre the target's outline rather than its power, which one flash at its end may hold.
-    doppler = _power(np.fft.fft2(samples * np.hanning(len(samples)).astype(np.float32)[:, None]))
-    outline = _over_floor(doppler.max(axis=1))
+    doppler = transform(transform(samples).T * np.hanning(len(samples)).astype(np.float32))
+    outline = _over_floor(_power(doppler).max(axis=0))
     centre = np.angle(outline @ np.exp(2j * np.pi * np.fft.fftfreq(len(outline))))
     phase = centre * (np.arange(len(samples)) - len(samples) // 2)
     return nearer(samples, wavenumbers, -phase / wavenumbers.mean())
@@ -48,19 +50,22 @@ def autofocus(lines: Complexes) -> Complexes:
     # Descent is slow from far away, so it starts from the best of a few accelerations.
     bright = lines[np.argsort(_power(lines).sum(axis=1))[-_SEARCHED_LINES:]]
     trials = np.outer(_CURVATURES_RAD, time**2)
-    power = _power(np.fft.fft(bright * _turn(trials)[:, None], 2 * len(time)))
+    power = _power(transform(bright * _turn(trials)[:, None], 2 * len(time)))
     phase = trials[np.sqrt(power).sum(axis=(1, 2)).argmin()]
 
     # A free phase for each pulse could fold two equal scatterers into one.
     basis = np.polynomial.legendre.legvander(time, _FOCUS_DEGREE)
     for _ in range(_FOCUS_ROUNDS):
         focused = lines * _turn(phase)
-        image = np.fft.fft(focused)
+        image = transform(focused)
         power = _power(image)
         # Entropy's gradient, but blind to pixels under the mean, which are mostly noise.
         pull = np.fft.ifft(image * np.log1p(power / power.mean()))
         turns = np.einsum("ra,ra->a", pull, focused.conj())
-        phase = phase + _STRIDE * basis @ _fit(basis, np.angle(turns), abs(turns))
+        step = _STRIDE * basis @ _fit(basis, np.angle(turns), abs(turns))
+        phase = phase + step
+        if abs(turns) @ step**2 < _SETTLED_RAD**2 * abs(turns).sum():
+            break
     return lines * _turn(phase)
 
 
@@ -91,9 +96,11 @@ def _range_walk_m(samples: Complexes, wavenumbers: Floats) -> Floats:
         lags += (after - before) / (2 * (2 * peak - before - after) + 1e-30)
         # Least absolute deviations, since a profile that matched the wrong scatterer is far out.
         step = np.zeros_like(track)
-        for _ in range(4):
+        for _ in range(3):
             step = _fit(basis, lags, peak**2 / (abs(lags - basis @ step) + 0.2))
         track += step
+        if abs(step[:-1]).sum() < _SETTLED_BINS:
+            break
     walk: Floats = np.polyval(track, time) - track[-1]
     return walk * float(2 * np.pi / (bins * np.diff(wavenumbers).mean()))
 
@@ -107,6 +114,11 @@ def _over_floor(power: Floats) -> Floats:
 def nearer(samples: Complexes, wavenumbers: Floats, distance_m: Floats) -> Complexes:
     """The samples with the target that much nearer at each pulse."""
     return samples * _turn(np.outer(distance_m, wavenumbers))
+
+
+def transform(values: Complexes, size: int | None = None) -> Complexes:
+    """The FFT of each row over its length. Unscaled, numpy would work in double precision."""
+    return np.fft.fft(values, size, norm="forward")
 
 
 def _turn(phase_rad: Floats) -> Complexes:

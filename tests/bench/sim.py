@@ -37,6 +37,11 @@ def run():
             meshings = (0, 2, 6) if name in references.FLAT else (0,)
             errors_db = [shape.error_db(ghz, pol, n) for n in meshings for pol in ("VV", "HH")]
             yield f"{name}_{ghz}ghz_error", np.abs(errors_db).max(), "dB"
+    # A trihedral's rim beats with its triple bounce as its size changes: find the worst of a cycle.
+    for side_m in (0.1, 0.2, 0.3, 0.4):
+        sizes = [references.trihedral_form(side_m + extra_m) for extra_m in np.arange(13) * 0.002]
+        worst_db = max(abs(shape.error_db(10, "VV")) for shape in sizes)
+        yield f"trihedral_{100 * side_m:.0f}cm_10ghz_ripple", worst_db, "dB"
     if (DATA / "rcs").exists():
         for pol in ("VV", "HH"):
             for span, error_db in zip((30, 80), references.plate_errors_db(pol), strict=True):

@@ -107,6 +107,5 @@ def test_a_measured_target_refocuses_after_an_added_motion(car_park, centre_m):
 
     former = ImageFormer(pass_by, 0.35, 108)
     best = sharpness(former.form(target))
-    print(sharpness(former.form(moving))/best,sharpness(former.form(moving, moving=True))/best)
     assert sharpness(former.form(moving)) < 0.5 * best
     assert sharpness(former.form(moving, moving=True)) > 0.7 * best

@@ -30,7 +30,7 @@ def read_mesh(path: Path) -> Mesh:
     if not all((abs(triangles) < _LARGEST).all() for _, triangles in pieces):
         raise InputError(f"{path}: some coordinates are infinite, absurdly large or not numbers")
     if not pieces or not len((mesh := assemble(pieces)).faces):
-        raise InputError(f"{path}: holds no triangles with any area")
+        raise InputError(f"{path}: holds no triangles with any area; is it empty or cut short?")
     return mesh
 
 

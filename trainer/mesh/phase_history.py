@@ -55,7 +55,7 @@ class Collection:
         """Pulses × frequencies, in metres. `axes` are the view's, and `rng` draws the speckle."""
         speckle = rng.standard_normal((len(echoes.diffuse_m2), 2)).view(complex)[:, 0]
         grid = np.zeros((self._cells, self._cells), np.complex64)
-        _spread(echoes, speckle, axes / self._cell_m, grid)
+        _spread(echoes, speckle, axes / self._cell_m, grid[..., None].view(np.float32))
         grid *= self._before
         for axis in (1, 0):
             grid = fft.ifft(grid, self._padded, axis, norm="forward").take(self._bins, axis)
@@ -66,7 +66,8 @@ class Collection:
 
 
 @compiled
-def _spread(echoes: Echoes, speckle: Complexes, axes: Floats, grid: Complexes) -> None:
+def _spread(echoes: Echoes, speckle: Complexes, axes: Floats, grid: Floats) -> None:
+    """`grid` holds real and imaginary parts apart, so that the sums stay in single precision."""
     middle = len(grid) // 2
     for echo in range(len(speckle)):
         diffuse_m = speckle[echo] * math.sqrt(echoes.diffuse_m2[echo] / 2)
@@ -78,8 +79,10 @@ def _spread(echoes: Echoes, speckle: Complexes, axes: Floats, grid: Complexes) -
             value = echoes.amplitude_m[echo, corner] + (diffuse_m if corner == 0 else 0)
             down, across = _spline(x - int(x)), _spline(y - int(y))
             for i in range(4):
+                real, imaginary = np.float32(value.real * down[i]), np.float32(value.imag * down[i])
                 for j in range(4):
-                    grid[_tap(x, i), _tap(y, j)] += value * (down[i] * across[j])
+                    grid[_tap(x, i), _tap(y, j), 0] += real * np.float32(across[j])
+                    grid[_tap(x, i), _tap(y, j), 1] += imaginary * np.float32(across[j])
 
 
 @compiled

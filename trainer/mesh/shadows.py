@@ -13,8 +13,8 @@ from nextlook.onboard.arrays import Floats, Ints
 from nextlook.trainer.mesh.bvh import OVERLAP, Bvh
 from nextlook.trainer.mesh.vectors import Triangle, Vector, compiled, cross, dot, minus, row, vector
 
-_CELLS_PER_FACE = 1.5
-_FEWEST_CELLS, _MOST_CELLS = 48, 1000
+_CELLS_PER_FACE = 3
+_FEWEST_CELLS, _MOST_CELLS = 96, 1000
 
 
 class Shadows(NamedTuple):

@@ -261,7 +261,8 @@ def _smoothness(roughness_rad: float) -> float:
 def _lobe(normal: Vector, bisector: Vector) -> float:
     """Cross-section per unit of lit area from the facets that are tilted to mirror the radar."""
     tilt_squared = dot(bisector, bisector) / dot(normal, bisector) ** 2 - 1
-    return math.exp(-min(tilt_squared / _SLOPE_SQUARED, 100)) / _SLOPE_SQUARED
+    spreads = tilt_squared / _SLOPE_SQUARED
+    return math.exp(-spreads) / _SLOPE_SQUARED if spreads < 30 else 0.0
 
 
 @compiled

@@ -63,10 +63,14 @@ class ClosedForm:
         return db(rcs_m2 * (LIGHT_MPS / ghz / 1e9) ** self.power / self.scale)
 
 
+def trihedral_form(side_m):
+    return ClosedForm(trihedral(side_m), BORESIGHT, 4 * np.pi * side_m**4 / 3, 2)
+
+
 FLAT = {
     "plate": ClosedForm(plate(0.3, 0.2), (0, 0), 4 * np.pi * 0.06**2, 2),
     "dihedral": ClosedForm(dihedral(0.3), (315, 0), 8 * np.pi * 0.3**4, 2),
-    "trihedral": ClosedForm(trihedral(0.3), BORESIGHT, 4 * np.pi * 0.3**4 / 3, 2),
+    "trihedral": trihedral_form(0.3),
 }
 CURVED = {
     "sphere": ClosedForm(

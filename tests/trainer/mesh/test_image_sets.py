@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from distributed import LocalCluster
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.trainer import jobs
@@ -80,6 +81,9 @@ def test_a_seed_gives_the_same_set_with_any_workers_and_on_resuming(tmp_path, mo
         return rows["images"]
 
     alone = images(workers=1)
+    options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as cluster:
+        assert np.array_equal(images(scheduler=cluster.scheduler_address), alone)
     monkeypatch.setattr(jobs, "_SOLO_S", 0)
     assert np.array_equal(images(workers=2, resume_dir=tmp_path / "done"), alone)
     assert not np.array_equal(images(2, workers=1, resume_dir=tmp_path / "done"), alone)
