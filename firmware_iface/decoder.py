@@ -18,6 +18,7 @@ DECODERS = {
     "xsens": "nextlook.firmware_iface.devices.xsens:XsensDecoder",
     "ti-mmwave": "nextlook.firmware_iface.devices.ti_mmwave:TiMmwaveDecoder",
     "raw": "nextlook.firmware_iface.devices.raw:RawDecoder",
+    "operator": "nextlook.firmware_iface.devices.operator:OperatorDecoder",
 }
 
 

@@ -1,10 +1,15 @@
 """Opening a connection by name, and moving bytes over it in bulk."""
 
+import contextlib
 import errno
 import io
 import os
 import select
-from typing import Protocol
+import socket
+import sys
+import time
+from typing import Any, Protocol
+from urllib.parse import urlsplit
 
 import serial
 
@@ -13,6 +18,13 @@ from nextlook.firmware_iface.errors import InputError
 # How long a read waits, and so how soon a reader notices that it should stop.
 READ_TIMEOUT_S = 0.2
 READ_BYTES = 2**16
+SERIAL_BAUD = 115_200
+#: A start bit and a stop bit go with each byte.
+BITS_PER_BYTE = 10
+
+_FILE_BAUD = 10_000_000
+# A radar sends a whole frame of datagrams at once. The kernel may grant less.
+_UDP_BUFFER_BYTES = 4 * 2**20
 
 
 class Link(Protocol):
@@ -24,6 +36,10 @@ class Link(Protocol):
     def write(self, data: bytes) -> None: ...
 
     def close(self) -> None: ...
+
+
+def _readable(source: int | socket.socket) -> bool:
+    return bool(select.select([source], [], [], READ_TIMEOUT_S)[0])
 
 
 class SerialLink:
@@ -40,7 +56,7 @@ class SerialLink:
         if self._descriptor is None:
             return self._port.read(max(1, self._port.in_waiting))
         # pyserial's own read waits to fill a count, and its sockets report one byte waiting.
-        if not select.select([self._descriptor], [], [], READ_TIMEOUT_S)[0]:
+        if not _readable(self._descriptor):
             return b""
         if data := os.read(self._descriptor, READ_BYTES):
             return data
@@ -53,14 +69,74 @@ class SerialLink:
         self._port.close()
 
 
-def open_link(name: str, baud: int) -> Link:
+class UdpLink:
+    """`udp://` listens there and answers whoever spoke last; `udpout://` speaks first."""
+
+    def __init__(self, name: str) -> None:
+        url = urlsplit(name)
+        if not url.hostname or not url.port:
+            raise ValueError("give a host and a port, as in udp://127.0.0.1:14550")
+        family, *_, address = socket.getaddrinfo(url.hostname, url.port, type=socket.SOCK_DGRAM)[0]
+        self._socket = socket.socket(family, socket.SOCK_DGRAM)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _UDP_BUFFER_BYTES)
+        self._peer: Any = None
+        if url.scheme == "udp":
+            self._socket.bind(address)
+        else:
+            self._socket.connect(address)
+            self._peer = address
+
+    def read(self) -> bytes:
+        # A peer that is not up yet refuses what was sent, which is no reason to give up on it.
+        with contextlib.suppress(ConnectionRefusedError):
+            if _readable(self._socket):
+                data, self._peer = self._socket.recvfrom(READ_BYTES)
+                return data
+        return b""
+
+    def write(self, data: bytes) -> None:
+        if self._peer is not None:
+            self._socket.sendto(data, self._peer)
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+class FileLink:
+    """A file, named pipe or standard input, read no faster than `baud` and followed as it grows."""
+
+    def __init__(self, descriptor: int, baud: int) -> None:
+        self._descriptor = descriptor
+        self._bytes_per_s = baud / BITS_PER_BYTE
+
+    def read(self) -> bytes:
+        if not _readable(self._descriptor):
+            return b""
+        data = os.read(self._descriptor, min(READ_BYTES, int(self._bytes_per_s / 50) + 1))
+        time.sleep(len(data) / self._bytes_per_s if data else READ_TIMEOUT_S)
+        return data
+
+    def write(self, data: bytes) -> None:
+        """A file is never written to, as it may be somebody's only recording."""
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+def open_link(name: str, baud: int | None = None) -> Link:
     """Open a port, or say in one line why that is impossible."""
     try:
-        return SerialLink(name, baud)
+        if name == "-":
+            return FileLink(os.dup(sys.stdin.fileno()), baud or _FILE_BAUD)
+        if name.startswith("file://"):
+            descriptor = os.open(name.removeprefix("file://"), os.O_RDONLY | os.O_NONBLOCK)
+            return FileLink(descriptor, baud or _FILE_BAUD)
+        if name.startswith(("udp://", "udpout://")):
+            return UdpLink(name)
+        return SerialLink(name.replace("tcp://", "socket://", 1), baud or SERIAL_BAUD)
     except (OSError, ValueError) as error:
-        code = getattr(error, "errno", None)
-        if code == errno.EAGAIN:
-            raise InputError(f"cannot open port {name}: another program holds it") from None
-        raise InputError(
-            f"cannot open port {name}: {os.strerror(code) if code else error}"
-        ) from None
+        code = getattr(error, "errno", None) or 0
+        cause = os.strerror(code) if code > 0 else str(error)
+        if code in (errno.EAGAIN, errno.EBUSY):
+            cause = "another program holds it"
+        raise InputError(f"cannot open port {name}: {cause}") from None

@@ -57,7 +57,7 @@ class Port:
     Its events carry `name`. What arrives on a port without a name is discarded.
     """
 
-    def __init__(self, name: str | None, address: str, baud: int, inbox: Inbox) -> None:
+    def __init__(self, name: str | None, address: str, baud: int | None, inbox: Inbox) -> None:
         self._name = name
         self._address = address
         self._baud = baud

@@ -74,6 +74,8 @@ class Vessel:
     heading_deg: float | None = None
     course_deg: float | None = None
     speed_mps: float | None = None
+    #: How old the report was when a relay passed it on.
+    age_s: float = 0.0
 
 
 @dataclass(slots=True, kw_only=True)

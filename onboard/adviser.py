@@ -11,6 +11,7 @@ from nextlook.onboard.belief import MEASURED_SIGMA_DEG, Look
 from nextlook.onboard.config import Config, Designation
 from nextlook.onboard.encounter import BLANK_ANSWER, Encounter, Mission
 from nextlook.onboard.features import extract
+from nextlook.onboard.front_end import is_clipped
 from nextlook.onboard.geo import bearing_deg
 from nextlook.onboard.model import Model
 from nextlook.onboard.navigation import Navigation, Pointing, Report
@@ -84,6 +85,8 @@ class Adviser:
             self._scanner.bin_m(frame)
         except InputError as error:
             return advice | {"status": "radar_mismatch", "note": str(error)}
+        if isinstance(frame, IfFrame) and is_clipped(frame.samples):
+            return advice | {"status": "clipped"}
         own = self.navigation.own(time_s)
         if own is None:
             return advice | {"status": "stale_pose"}

@@ -21,6 +21,8 @@ COMMANDS = {
     "evaluate": ("nextlook.trainer.commands.evaluate:main", "score a model on labelled profiles"),
     "inspect": ("nextlook.onboard.commands.inspect:main", "describe a model, data set or log"),
     "simulate": ("nextlook.trainer.commands.simulate:main", "write a simulated data set"),
+    "doctor": ("nextlook.onboard.commands.doctor:main", "check ports, model and speed"),
+    "calibrate": ("nextlook.trainer.commands.calibrate:main", "calibrate on a corner reflector"),
     "decode": ("nextlook.onboard.commands.decode:main", "print a captured byte stream as JSON"),
     "rcs": ("nextlook.trainer.commands.rcs:main", "radar cross-section of a mesh"),
 }

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from nextlook.firmware_iface.devices import ti_cfg
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.belief import BeliefSettings
 from nextlook.onboard.planning.settings import PlannerSettings
-from nextlook.onboard.radar import Radar
+from nextlook.onboard.radar import Calibration, Radar
 from nextlook.onboard.settings import bounded, parse, read_text, read_toml
 
 
@@ -18,7 +19,7 @@ class Input:
     """One port. Radar frames and AIS are taken from any port; `role` says whose poses it sends."""
 
     port: str
-    baud: int = bounded(115_200, 50, 50_000_000)
+    baud: int | None = bounded(None, 50, 50_000_000)
     decoder: str = "native"
     options: dict[str, Any] = field(default_factory=dict)
     role: Literal["own", "target"] = "own"
@@ -31,6 +32,10 @@ class Input:
     radar_cfg: str | None = None
     command_port: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.command_port and not (self.radar_cfg or "cfg" in self.options):
+            raise InputError("command_port needs radar_cfg")
+
 
 @dataclass(frozen=True)
 class Output:
@@ -38,7 +43,13 @@ class Output:
 
     port: str
     format: Literal["native", "jsonl", "mavlink"] = "native"
-    baud: int = bounded(115_200, 50, 50_000_000)
+    baud: int | None = bounded(None, 50, 50_000_000)
+    #: The MAVLink system to speak for, where no autopilot is read on the same port.
+    system: int = bounded(1, 1, 254)
+
+    def __post_init__(self) -> None:
+        if self.port == "-" or self.port.startswith("file://"):
+            raise InputError("port cannot be a file; redirect standard output instead")
 
 
 @dataclass(frozen=True)
@@ -96,18 +107,6 @@ class Antenna:
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """Corrections, each added to what is measured. `nextlook calibrate` finds them."""
-
-    range_offset_m: float = bounded(0.0, -1e4, 1e4)
-    gain_db: float = bounded(0.0, -100, 100)
-    azimuth_offset_deg: float = bounded(0.0, -180, 180)
-    depression_offset_deg: float = bounded(0.0, -90, 90)
-    #: How much later than the truth own poses are stamped.
-    pose_lag_s: float = bounded(0.0, -2, 2)
-
-
-@dataclass(frozen=True)
 class Bench:
     """Take time from a rig's ticks on this port. Never for flight."""
 
@@ -136,10 +135,12 @@ def load_config(path: Path) -> Config:
     config = parse(Config, read_toml(path), path)
     if not config.inputs:
         raise InputError(f"{path}: there is no input; add a table such as [inputs.radar]")
+    if len({settings.port for settings in config.inputs.values()}) < len(config.inputs):
+        raise InputError(f"{path}: two inputs name the same port")
     inputs = dict(config.inputs)
     for name, settings in inputs.items():
         if settings.radar_cfg is not None:
-            options = settings.options | {"cfg": read_text(path.parent / settings.radar_cfg)}
+            options = settings.options | {"cfg": ti_cfg.read(path.parent / settings.radar_cfg)}
             inputs[name] = dataclasses.replace(settings, options=options)
     return dataclasses.replace(
         config,

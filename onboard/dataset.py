@@ -13,10 +13,13 @@ from numpy.typing import NDArray
 
 from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.onboard.arrays import Bools, Floats, Ints
+from nextlook.onboard.radar import Calibration
 
 NUMBER_COLUMNS = ("aspect_deg", "bearing_deg", "time_s", "range_m", "depression_deg")
 TEXT_COLUMNS = ("label", "encounter", "hull", "flight")
-SCALARS = ("range_bin_m", "gain_db", "range_offset_m")
+#: The `[calibration]` under which the looks were recorded.
+CALIBRATION = tuple(field.name for field in dataclasses.fields(Calibration))
+SCALARS = ("range_bin_m", *CALIBRATION)
 UNITS = ("power", "amplitude", "db")
 
 # A million looks of 500 bins. The limit is checked before an archive is unpacked.
@@ -30,8 +33,7 @@ _BOUNDS = {
     "range_m": (1e-3, 1e7),
     "depression_deg": (-90, 90),
     "range_bin_m": (1e-4, 1e3),
-    "gain_db": (-200, 200),
-    "range_offset_m": (-1e4, 1e4),
+    **dict.fromkeys(CALIBRATION, (-1e4, 1e4)),
 }
 
 Texts = NDArray[np.str_]
@@ -52,8 +54,7 @@ class ProfileSet:
     encounter: Texts
     hull: Texts
     flight: Texts
-    gain_db: float | None = None
-    range_offset_m: float | None = None
+    calibration: dict[str, float]
 
     def __len__(self) -> int:
         return len(self.profiles)
@@ -118,6 +119,7 @@ def profile_set(arrays: Mapping[str, Any], units: str = "power") -> ProfileSet:
             if len(values) != 1 or np.isnan(values[0]):
                 raise InputError(f"{name} must be one number")
             fields[name] = float(values[0])
+    fields["calibration"] = {name: fields.pop(name) for name in CALIBRATION if name in fields}
     for name in NUMBER_COLUMNS:
         fields[name] = _per_look(name, _numbers(name, arrays.get(name, np.nan)), len(profiles))
     for name in ("aspect_deg", "bearing_deg"):

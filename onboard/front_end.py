@@ -21,6 +21,12 @@ def bin_count(samples: NDArray[Any]) -> int:
     return int(samples.shape[1] if samples.dtype.kind == "c" else samples.shape[1] // 2)
 
 
+def is_clipped(samples: NDArray[Any]) -> bool:
+    """Whether a 16-bit ADC saturates, which fills the profile with targets that are not there."""
+    middle = samples[len(samples) // 2]
+    return middle.dtype == np.int16 and int(np.count_nonzero(middle == 32767)) > len(middle) // 1000
+
+
 def range_profile(
     samples: NDArray[Any], walk_bins: float = 0.0, gate: range | None = None
 ) -> Floats:

@@ -46,8 +46,7 @@ class Conditions:
 
     range_m: tuple[float, float] | None = None
     depression_deg: tuple[float, float] | None = None
-    gain_db: float | None = None
-    range_offset_m: float | None = None
+    calibration: dict[str, float] = field(default_factory=dict)
 
     def cover(self, range_m: float | None, depression_deg: float | None) -> bool:
         """Whether a look is near enough to the training data to be trusted."""

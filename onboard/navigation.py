@@ -3,7 +3,7 @@
 import dataclasses
 from dataclasses import dataclass
 
-from nextlook.firmware_iface.samples import Attitude, Gimbal, Position, RadarFrame, Vessel
+from nextlook.firmware_iface.samples import Attitude, Gimbal, Position, RadarFrame, Sample, Vessel
 from nextlook.onboard.config import Config, Fixed, Input
 from nextlook.onboard.geo import Place, euler_deg, rotation, toward
 from nextlook.onboard.poses import History, Motion, Poses
@@ -55,12 +55,11 @@ class Navigation:
         self._gimbal: History[Gimbal] = History()
         self._vessels: dict[int, tuple[float, Vessel]] = {}
 
-    def add(
-        self, source: Input, time_s: float, sample: Position | Attitude | Vessel | Gimbal
-    ) -> None:
+    def add(self, source: Input, time_s: float, sample: Sample) -> None:
+        """Samples that are no kind of pose are passed over."""
         if isinstance(sample, Vessel):
             self._vessels.pop(sample.mmsi, None)
-            self._vessels[sample.mmsi] = time_s, sample
+            self._vessels[sample.mmsi] = time_s - sample.age_s, sample
             if len(self._vessels) > _MAX_VESSELS:
                 del self._vessels[next(iter(self._vessels))]
             return
@@ -70,7 +69,7 @@ class Navigation:
             self._poses[source.role].add_fix(time_s, sample)
         elif isinstance(sample, Gimbal):
             self._gimbal.add(time_s, sample)
-        elif attitude := self._true_attitude(source, sample):
+        elif isinstance(sample, Attitude) and (attitude := self._true_attitude(source, sample)):
             self._poses[source.role].attitudes.add(time_s, attitude)
 
     def own(self, time_s: float) -> Motion | None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pkgutil
 import queue
 import sys
 import threading
@@ -12,12 +11,6 @@ from nextlook.firmware_iface import native
 from nextlook.onboard.adviser import Advice
 from nextlook.onboard.output import json_line
 from nextlook.onboard.wording import advice_line
-
-FORMATS = {
-    "native": "nextlook.onboard.outputs:NativeOutput",
-    "jsonl": "nextlook.onboard.outputs:JsonOutput",
-    "mavlink": "nextlook.onboard.mavlink_link:MavlinkOutput",
-}
 
 Send = Callable[[bytes], None]
 
@@ -50,11 +43,6 @@ class JsonOutput(Output):
 class TextOutput(Output):
     def advise(self, advice: Advice) -> None:
         self.send(f"{advice_line(advice)}\n".encode())
-
-
-def output_type(name: str) -> type[Output]:
-    found: type[Output] = pkgutil.resolve_name(FORMATS[name])
-    return found
 
 
 class Stdout:

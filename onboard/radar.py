@@ -38,3 +38,15 @@ class Radar:
     def coupling_s(self) -> float:
         """Doppler adds this many seconds' worth of range rate to the apparent range."""
         return self.carrier_hz * self.samples_per_chirp / (self.sample_rate_hz * self.bandwidth_hz)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Corrections, each added to what is measured. `nextlook calibrate` finds them."""
+
+    range_offset_m: float = bounded(0.0, -1e4, 1e4)
+    gain_db: float = bounded(0.0, -100, 100)
+    azimuth_offset_deg: float = bounded(0.0, -180, 180)
+    depression_offset_deg: float = bounded(0.0, -90, 90)
+    #: How much later than the truth own poses are stamped.
+    pose_lag_s: float = bounded(0.0, -2, 2)

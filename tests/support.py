@@ -55,9 +55,14 @@ def random_pieces(data, seed, longest=200):
         start = end
 
 
-def simulated(designs, looks=360, hulls=4, seed=0, **conditions):
+def simulated(designs, looks=360, hulls=4, **conditions):
     """A profile set of built-in boats."""
 
-    surveys = data_sets.surveys([Boat(name) for name in designs], looks, hulls, seed, **conditions)
+    boats, conditions = [Boat(name) for name in designs], data_sets.Conditions(**conditions)
+    surveys = data_sets.surveys(boats, data_sets.all_round_deg(looks), hulls, conditions)
     parts = [data_sets.profiles(survey) for survey in surveys]
-    return profile_set(data_sets.join(parts, surveys[0].radar))
+    return profile_set(data_sets.join(parts, conditions))
+
+
+def peak_rss_mb(pid):
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6

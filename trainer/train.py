@@ -138,13 +138,10 @@ def _conditions(sets: Sequence[ProfileSet]) -> Conditions:
         known = values[np.isfinite(values)]
         return (float(known.min()), float(known.max())) if len(known) else None
 
-    def common(name: str) -> float | None:
-        values = {getattr(each, name) for each in sets}
-        return values.pop() if len(values) == 1 else None
-
+    # A correction that the sets disagree on says nothing about the radar that will fly.
+    calibration = dict(set.intersection(*(set(each.calibration.items()) for each in sets)))
     return Conditions(
         span(_column(sets, "range_m")),
         span(_column(sets, "depression_deg")),
-        common("gain_db"),
-        common("range_offset_m"),
+        dict(sorted(calibration.items())),
     )

@@ -5,6 +5,7 @@ and after a false start drops as many bytes as the false length says, so framing
 """
 
 import math
+from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,7 @@ from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 from nextlook.firmware_iface.devices import options, values
 from nextlook.firmware_iface.devices.scanning import NOISE, ScanningDecoder
-from nextlook.firmware_iface.samples import ClockMark, Gimbal, Sample
+from nextlook.firmware_iface.samples import ClockMark, Command, Gimbal, Sample
 
 Sender = tuple[int, int]
 Fields = tuple[Any, ...]
@@ -46,6 +47,11 @@ class MavlinkDecoder(ScanningDecoder):
         self.vehicle: Sender | None = None
         if system is not None and component is not None:
             self.vehicle = (system, component)
+        #: For whoever answers on the same port: the vehicle's messages by id and its protocol, and
+        #: the senders of commands that await an acknowledgement, with whether each was understood.
+        self.heard: Counter[int] = Counter()
+        self.speaks_version_1 = False
+        self.commanded: deque[tuple[Sender, bool]] = deque(maxlen=8)
         self._other_systems: set[int] = set()
         # Each takes the message's fields in wire order, which sorts them by size.
         self._readers: dict[int, Callable[[Sender, Fields], list[Sample]]] = {
@@ -55,6 +61,7 @@ class MavlinkDecoder(ScanningDecoder):
             dialect.MAVLINK_MSG_ID_SYSTEM_TIME: self._read_time,
             dialect.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS: self._read_gimbal,
             dialect.MAVLINK_MSG_ID_AIS_VESSEL: self._read_vessel,
+            dialect.MAVLINK_MSG_ID_COMMAND_INT: self._read_command,
         }
 
     def _size(self, buffer: bytearray, start: int, at_end: bool) -> int:
@@ -83,11 +90,16 @@ class MavlinkDecoder(ScanningDecoder):
         if crc != packet[end] | packet[end + 1] << 8:
             raise ValueError("checksum")
         read = self._readers.get(message_id)
-        if read is None or self._system not in (None, sender[0]):
+        # Commands come from a ground station, whichever system is followed.
+        if read is None or (self._system not in (None, sender[0]) and read != self._read_command):
             return []
         # Version 2 leaves trailing zeros out.
         payload = packet[header_bytes:end].ljust(layout.unpacker.size, b"\0")
-        return read(sender, layout.unpacker.unpack_from(payload))
+        samples = read(sender, layout.unpacker.unpack_from(payload))
+        if sender == self.vehicle:
+            self.heard[message_id] += 1
+            self.speaks_version_1 = header_bytes == dialect.HEADER_LEN_V1
+        return samples
 
     def _read_heartbeat(self, sender: Sender, fields: Fields) -> list[Sample]:
         _, kind, autopilot, *_ = fields
@@ -152,10 +164,30 @@ class MavlinkDecoder(ScanningDecoder):
         return [gimbal]
 
     def _read_vessel(self, sender: Sender, fields: Fields) -> list[Sample]:
-        mmsi, lat, lon, course_cdeg, heading_cdeg, speed_cmps, _, _, _, flags, *_ = fields
+        mmsi, lat, lon, course_cdeg, heading_cdeg, speed_cmps, _, _, age_s, flags, *_ = fields
         course_deg = course_cdeg / 100 if flags & dialect.AIS_FLAGS_VALID_COG else None
         speed_mps = speed_cmps / 100 if flags & dialect.AIS_FLAGS_VALID_VELOCITY else None
-        return values.vessel(mmsi, lat / 1e7, lon / 1e7, heading_cdeg / 100, course_deg, speed_mps)
+        return values.vessel(
+            mmsi, lat / 1e7, lon / 1e7, heading_cdeg / 100, course_deg, speed_mps, float(age_s)
+        )
+
+    def _read_command(self, sender: Sender, fields: Fields) -> list[Sample]:
+        """The operator's: MAV_CMD_USER_1 in a COMMAND_INT, whose integers can hold an MMSI."""
+        action, first, second, _, x, y, _, command, system, component, *_ = fields
+        ours = self.vehicle and (self.vehicle[0], dialect.MAV_COMP_ID_ONBOARD_COMPUTER)
+        if command != dialect.MAV_CMD_USER_1 or (system, component) != ours:
+            return []
+        designations: dict[float, dict[str, Any] | None] = {
+            0: None,
+            1: {},
+            2: {"boresight": True},
+            3: {"mmsi": x},
+            4: {"range_m": [first, second]},
+            5: {"position_deg": [x / 1e7, y / 1e7]},
+        }
+        accepted = action in designations and (action != 4 or 0 <= first < second < 1e6)
+        self.commanded.append((sender, accepted))
+        return [Command(designation=designations[action])] if accepted else []
 
 
 class TlogDecoder(MavlinkDecoder):

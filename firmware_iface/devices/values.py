@@ -96,6 +96,7 @@ def vessel(
     heading_deg: float,
     course_deg: float | None,
     speed_mps: float | None,
+    age_s: float = 0.0,
 ) -> list[Sample]:
     """An AIS report. AIS marks what is unknown by a value out of range, such as heading 511."""
     if abs(lat_deg) > 90 or abs(lon_deg) > 180 or lat_deg == lon_deg == 0:
@@ -107,5 +108,6 @@ def vessel(
         heading_deg=float(heading_deg) if heading_deg < 360 else None,
         course_deg=course_deg if course_deg is not None and course_deg < 360 else None,
         speed_mps=speed_mps,
+        age_s=age_s,
     )
     return [sample]

@@ -17,6 +17,7 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.samples import (
     Attitude,
     ClockMark,
+    Command,
     Gimbal,
     IfFrame,
     Position,
@@ -32,6 +33,7 @@ _MIN_POWER = 1e-30
 _TYPES: dict[type, str] = {
     Attitude: "attitude",
     ClockMark: "clock",
+    Command: "command",
     Gimbal: "gimbal",
     IfFrame: "if",
     Position: "position",

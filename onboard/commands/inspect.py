@@ -63,6 +63,7 @@ def _data_facts(data: ProfileSet) -> Facts:
         "looks": len(data),
         "bins": data.profiles.shape[1],
         "range_bin_m": data.range_bin_m,
+        "calibration": data.calibration,
         "encounters": len(set(data.encounter.tolist()) - {""}),
     }
     for name in NUMBER_COLUMNS:

@@ -27,6 +27,15 @@ def between(low: Number, high: Number) -> Callable[[str], Number]:
     return number
 
 
+def named_number(text: str) -> tuple[str, float]:
+    """An argument type: NAME=NUMBER."""
+    name, _, number = text.rpartition("=")
+    try:
+        return name, float(number)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like hull=0.2") from None
+
+
 def add_data_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--range-bin-m", type=between(1e-4, 1e3), help="metres per bin, if the data does not say"
@@ -47,14 +56,10 @@ def read_looks(model: Model, path: Path, options: argparse.Namespace) -> tuple[P
 
 
 def add_belief_options(parser: argparse.ArgumentParser) -> None:
-    def prior(text: str) -> tuple[str, float]:
-        name, _, weight = text.rpartition("=")
-        return name, float(weight)
-
     parser.add_argument("--confidence", type=float, default=0.99, help="probability that decides")
     parser.add_argument(
         "--prior",
-        type=prior,
+        type=named_number,
         action="append",
         default=[],
         metavar="CLASS=WEIGHT",

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import signal
 import sys
 import threading
@@ -12,7 +13,8 @@ from nextlook.firmware_iface.errors import blaming
 from nextlook.onboard.config import load_config
 from nextlook.onboard.loop import fly
 from nextlook.onboard.model import load_model
-from nextlook.onboard.outputs import JsonOutput, Stdout, TextOutput
+from nextlook.onboard.outputs import JsonOutput, Output, Stdout, TextOutput
+from nextlook.onboard.systemd import Watchdog
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
@@ -28,4 +30,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
         signal.signal(number, lambda *_: stop.set())
     console = TextOutput if sys.stdout.isatty() and not options.json else JsonOutput
     with contextlib.closing(Stdout()) as stdout, blaming(options.config):
-        fly(config, model, console(stdout.send), stop)
+        outputs: list[Output] = [console(stdout.send)]
+        if address := os.environ.get("NOTIFY_SOCKET"):
+            outputs.append(Watchdog(address))
+        fly(config, model, outputs, stop)

@@ -23,7 +23,7 @@ from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.rig.serial_rig import SerialRig
 from nextlook.trainer.rig.world import World
 from nextlook.trainer.train import train
-from tests.support import simulated
+from tests.support import peak_rss_mb, simulated
 
 FRAMES = 40
 REPEATS = 15
@@ -121,8 +121,8 @@ def over_serial(model, frames=300):
         )
         rig = SerialRig(World(scenario), real_time=True)
         for _ in rig.fly(Path(folder), subprocess.DEVNULL):
-            status = Path(f"/proc/{rig.process.pid}/status").read_text()
-    return np.array(rig.latencies_s), int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+            rss_mb = peak_rss_mb(rig.process.pid)
+    return np.array(rig.latencies_s), rss_mb
 
 
 def run():

@@ -27,7 +27,7 @@ from tests.support import simulated
 FLIGHTS = int(os.environ.get("FLIGHTS", 500))
 # A little more than the 251 s that one whole orbit takes.
 TIME_OUT_S = 300.0
-PLAIN = ("launch", "workboat", "skiff")
+PLAIN = ("launch", "workboat", "runabout")
 TWINS = (*PLAIN, *(f"{name}-twin" for name in PLAIN))
 REFITS = (*PLAIN, *(f"{name}-refit" for name in PLAIN))
 

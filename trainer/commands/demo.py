@@ -7,7 +7,6 @@ from pathlib import Path
 from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.angles import signed_deg
 from nextlook.onboard.dataset import profile_set
-from nextlook.onboard.radar import Radar
 from nextlook.onboard.recording import logged_model
 from nextlook.onboard.replay import differences, replay, trusted_config
 from nextlook.trainer.fit.training_set import Options
@@ -33,8 +32,9 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     out = parser.parse_args(argv).out
 
     print(f"1. Simulating {_LOOKS} looks at each of {', '.join(_LIBRARY)}.", flush=True)
-    surveys = data_sets.surveys([Boat(name) for name in _LIBRARY], _LOOKS, _HULLS, seed=0)
-    data = profile_set(data_sets.join([data_sets.profiles(each) for each in surveys], Radar()))
+    boats, conditions = [Boat(name) for name in _LIBRARY], data_sets.Conditions()
+    surveys = data_sets.surveys(boats, data_sets.all_round_deg(_LOOKS), _HULLS, conditions)
+    data = profile_set(data_sets.join([data_sets.profiles(each) for each in surveys], conditions))
     model = train([data], Options())
     model.save(out / "model.nlm")
     accuracy = model.report["validation"]["one_look_accuracy"]

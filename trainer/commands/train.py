@@ -1,6 +1,7 @@
 """`nextlook train`."""
 
 import argparse
+import dataclasses
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.onboard.angles import SECTORS
 from nextlook.onboard.commands import options as shared
+from nextlook.onboard.config import load_config
 from nextlook.onboard.features import KINDS
 from nextlook.onboard.wording import printable
 from nextlook.trainer.fit.training_set import Options
@@ -31,12 +33,18 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
         help="ks: take them from this many sectors",
     )
     parser.add_argument("--seed", type=shared.between(0, 2**32), default=0)
+    parser.add_argument("--config", type=Path, help="whose calibration the data was recorded under")
     shared.add_data_options(parser)
     options = parser.parse_args(argv)
 
     if options.out.resolve() in [path.resolve() for path in options.data]:
         raise InputError(f"{options.out}: the model would overwrite its own training data")
     sets = [shared.read_data(path, options) for path in options.data]
+    if options.config:
+        calibration = dataclasses.asdict(load_config(options.config).calibration)
+        sets = [
+            dataclasses.replace(each, calibration=calibration | each.calibration) for each in sets
+        ]
     settings = Options(
         options.method, options.features, options.top_a, options.max_sectors, options.seed
     )

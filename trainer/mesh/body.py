@@ -14,7 +14,6 @@ from nextlook.trainer.mesh.airframes import AIRFRAMES
 from nextlook.trainer.mesh.boats import BOATS
 from nextlook.trainer.mesh.materials import reflectivities
 from nextlook.trainer.mesh.mesh import Mesh, area_vectors_m2, assemble
-from nextlook.trainer.mesh.mesh_files import read_mesh
 from nextlook.trainer.mesh.shapes import box
 from nextlook.trainer.mesh.slicy import slicy
 
@@ -152,6 +151,9 @@ def _find(spec: MeshSpec) -> Mesh:
     path = Path(spec.mesh)
     if not path.suffix and not path.exists():
         raise InputError(f"{spec.mesh}: neither a file nor one of {', '.join(BUILT_IN)}")
+    # Imported late: naming a mesh must not need the `sim` extra.
+    from nextlook.trainer.mesh.mesh_files import read_mesh
+
     forward, up = _direction(spec.forward), _direction(spec.up)
     return read_mesh(path).moved([forward, np.cross(up, forward), up])
 

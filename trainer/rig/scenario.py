@@ -10,6 +10,7 @@ from nextlook.onboard.config import Designation, with_area
 from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.radar import Radar
 from nextlook.onboard.settings import bounded, parse, read_toml
+from nextlook.trainer.mesh.body import BUILT_IN
 from nextlook.trainer.sim.echo import Sea
 from nextlook.trainer.sim.library import Boat
 
@@ -33,6 +34,7 @@ class Aircraft:
     alt_m: float = bounded(15.0, 0, 1e4)
     speed_mps: float = bounded(15.0, 0, 100)
     acceleration_mps2: float = bounded(3.0, 0.01, 30)
+    climb_mps: float = bounded(2.0, 0, 30)
     #: `camera`: a tracker centres the boat once advice brings it into view. `advice`: nothing does.
     pointing: Literal["camera", "advice"] = "camera"
     link: Literal["native", "mavlink"] = "native"
@@ -57,8 +59,13 @@ class Scenario:
 
 def load_scenario(path: Path) -> Scenario:
     scenario = parse(Scenario, read_toml(path), path)
+    boat = scenario.boat
+    if boat.mesh and boat.mesh.mesh not in BUILT_IN:
+        mesh = dataclasses.replace(boat.mesh, mesh=str(path.parent / boat.mesh.mesh))
+        boat = dataclasses.replace(boat, mesh=mesh)
     return dataclasses.replace(
         scenario,
+        boat=boat,
         model=scenario.model and str(path.parent / scenario.model),
         planner=with_area(scenario.planner, path.parent),
     )

@@ -9,8 +9,6 @@ from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay
 #: Open water, where the boat starts.
 ORIGIN = Place(-34.9, 138.3)
 
-_CLIMB_MPS = 2.0
-
 
 @dataclass(frozen=True)
 class State:
@@ -68,7 +66,8 @@ class Drone:
         wanted_mps = to_go_m / distance_m * min(self._limits.speed_mps, braking_mps)
         acceleration_mps2 = (wanted_mps - now.velocity_mps) / interval_s
         acceleration_mps2 /= max(abs(acceleration_mps2) / limit_mps2, 1)
-        up_mps = max(min((self.waypoint_alt_m - now.alt_m) / interval_s, _CLIMB_MPS), -_CLIMB_MPS)
+        climb_mps = self._limits.climb_mps
+        up_mps = max(min((self.waypoint_alt_m - now.alt_m) / interval_s, climb_mps), -climb_mps)
         self._start_s = time_s
         self._start = State(
             now.position_m, now.velocity_mps, now.heading_deg, now.alt_m, up_mps, acceleration_mps2

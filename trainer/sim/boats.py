@@ -37,7 +37,7 @@ class Design:
 _PLAIN = (
     Design("launch", 21, 7.5, 9.0),
     Design("workboat", 22, 10.0, 14.0),
-    Design("skiff", 23, 5.5, 5.0, cabin=False),
+    Design("runabout", 23, 5.5, 5.0, cabin=False),
 )
 _MARKS_DEG = ((45.0,), (165.0, 285.0), (15.0, 135.0, 225.0))
 

@@ -1,94 +1,137 @@
 """Simulated training data: looks at each boat from all round, at varied range and sea."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nextlook.firmware_iface.samples import IfFrame
 from nextlook.onboard.radar import Radar
+from nextlook.onboard.settings import bounded
+from nextlook.trainer.mesh.body import load_body
 from nextlook.trainer.sim.echo import Echo, Sea, View
 from nextlook.trainer.sim.library import Boat, build_target
 
 #: The residual error of a gimbal that a boresighted camera keeps on the boat.
 POINTING_SIGMA_DEG = 0.12
 
-_ROW_BINS = 160
+_MIN_ROW_BINS = 160
 _COMPASS_SIGMA_DEG = 1.0
 
 
 @dataclass(frozen=True)
+class Conditions:
+    """Each pair is the least and the most, and each look draws its own value between them."""
+
+    radar: Radar = field(default_factory=Radar)
+    range_m: tuple[float, float] = bounded((500.0, 700.0), 0.5, 1e5)
+    depression_deg: tuple[float, float] = bounded((1.0, 2.5), 0, 89)
+    wave_height_m: tuple[float, float] = bounded((0.1, 0.6), 0, 6)
+    #: Instead of what the radar equation gives.
+    snr_db: tuple[float, float] | None = bounded(None, -20, 60)
+    #: Evenly spaced round the boat. Their looks make one encounter.
+    radars: int = bounded(1, 1, 360)
+    seed: int = bounded(0, 0, 2**31)
+
+
+@dataclass(frozen=True)
 class Survey:
-    """Looks at one hull of one boat. Each pair is the least and the most."""
+    """Looks at one hull of one boat."""
 
     boat: Boat
     hull: int
     aspects_deg: tuple[float, ...]
-    radar: Radar = Radar()  # noqa: RUF009 (frozen)
-    range_m: tuple[float, float] = (500.0, 700.0)
-    depression_deg: tuple[float, float] = (1.0, 2.5)
-    wave_height_m: tuple[float, float] = (0.1, 0.6)
-    seed: int = 0
+    conditions: Conditions
+    bins: int
 
 
 def surveys(
-    boats: list[Boat], looks: int, hulls: int, seed: int, **conditions: Any
+    boats: Sequence[Boat], aspects_deg: Sequence[float], hulls: int, conditions: Conditions
 ) -> list[Survey]:
-    """`looks` evenly spaced aspects for each boat, dealt out among its hulls."""
-    aspects_deg = (np.arange(looks) + 0.5) * 360 / looks
+    """The aspects are dealt out among each boat's hulls. Another seed builds other hulls."""
+    sizes_m = [load_body(boat.mesh).mesh.size_m.max() for boat in boats if boat.mesh]
+    bins = max(
+        _MIN_ROW_BINS, math.ceil(3 * max(sizes_m, default=12) / conditions.radar.range_bin_m)
+    )
     return [
         Survey(
             boat,
-            1 + seed * hulls + hull,
-            tuple(aspects_deg[hull::hulls].tolist()),
-            seed=seed,
-            **conditions,
+            1 + conditions.seed * hulls + hull,
+            tuple(aspects_deg[hull::hulls]),
+            conditions,
+            bins,
         )
         for boat in boats
-        for hull in range(min(hulls, looks))
+        for hull in range(min(hulls, len(aspects_deg)))
     ]
 
 
-def echoes(survey: Survey) -> Iterator[tuple[View, Echo]]:
-    rng = np.random.default_rng([survey.seed, survey.hull, *survey.boat.label.encode()])
-    target = build_target(survey.boat, survey.radar, sum(survey.wave_height_m) / 2, survey.hull)
+def all_round_deg(looks: int) -> list[float]:
+    return [(look + 0.5) * 360 / looks for look in range(looks)]
+
+
+def _echoes(survey: Survey) -> Iterator[tuple[View, Echo]]:
+    given = survey.conditions
+    rng = np.random.default_rng([survey.hull, *survey.boat.label.encode()])
+    # A mesh is traced for one sea, so each hull floats in its own.
+    target = build_target(survey.boat, given.radar, rng.uniform(*given.wave_height_m), survey.hull)
     for aspect_deg in survey.aspects_deg:
-        view = View(
-            aspect_deg,
-            rng.uniform(*survey.range_m),
-            rng.uniform(*survey.depression_deg),
-            pointing_error_deg=complex(*rng.normal(0, POINTING_SIGMA_DEG, 2)),
-        )
-        yield view, Echo(survey.radar, Sea(rng.uniform(*survey.wave_height_m)), target, view, rng)
+        for radar in range(given.radars):
+            view = View(
+                (aspect_deg + 360 * radar / given.radars) % 360,
+                rng.uniform(*given.range_m),
+                rng.uniform(*given.depression_deg),
+                pointing_error_deg=complex(*rng.normal(0, POINTING_SIGMA_DEG, 2)),
+            )
+            echo = Echo(given.radar, Sea(rng.uniform(*given.wave_height_m)), target, view, rng)
+            if given.snr_db is not None:
+                echo.set_snr(rng.uniform(*given.snr_db))
+            yield view, echo
 
 
 def profiles(survey: Survey) -> dict[str, NDArray[Any]]:
     """The per-look arrays of a profile set."""
-    rng = np.random.default_rng([survey.seed, survey.hull])
-    bins = max(
-        _ROW_BINS, 32 * math.ceil(2.5 * (survey.boat.length_m or 0) / survey.radar.range_bin_m / 32)
+    rng, given = (
+        np.random.default_rng([survey.hull, 0, *survey.boat.label.encode()]),
+        survey.conditions,
     )
     rows, views = [], []
-    for view, echo in echoes(survey):
+    for view, echo in _echoes(survey):
         # Cut at a random offset, so that where the target lies gives nothing away.
-        first = (
-            round(view.range_m / survey.radar.range_bin_m) - bins // 2 + int(rng.integers(-10, 11))
-        )
-        rows.append(echo.profile(range(first, first + bins)))
+        middle = round(view.range_m / given.radar.range_bin_m) + int(rng.integers(-10, 11))
+        first = middle - survey.bins // 2
+        rows.append(echo.profile(range(first, first + survey.bins)))
         views.append(view)
-    return {
+    arrays: dict[str, NDArray[Any]] = {
         "profiles": np.array(rows),
         "label": np.full(len(rows), survey.boat.label),
         "hull": np.full(len(rows), survey.hull),
-        "aspect_deg": rng.normal(survey.aspects_deg, _COMPASS_SIGMA_DEG) % 360,
+        "aspect_deg": rng.normal([view.aspect_deg for view in views], _COMPASS_SIGMA_DEG) % 360,
         "range_m": np.array([view.range_m for view in views]),
         "depression_deg": np.array([view.depression_deg for view in views]),
     }
+    return arrays
 
 
-def join(parts: list[dict[str, NDArray[Any]]], radar: Radar) -> dict[str, Any]:
+def join(parts: list[dict[str, NDArray[Any]]], conditions: Conditions) -> dict[str, Any]:
     """One profile set from several surveys'."""
     arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return arrays | {"range_bin_m": radar.range_bin_m}
+    if conditions.radars > 1:
+        arrays["encounter"] = np.arange(len(arrays["label"])) // conditions.radars
+    return arrays | {"range_bin_m": conditions.radar.range_bin_m}
+
+
+def frames(planned: list[Survey]) -> Iterator[IfFrame]:
+    """Raw frames of the same looks, as from a radar that circles a boat heading north."""
+    looks = (look for survey in planned for look in _echoes(survey))
+    for sequence, (view, echo) in enumerate(looks, 1):
+        yield IfFrame(
+            sequence=sequence,
+            time_s=sequence * planned[0].conditions.radar.frame_interval_s,
+            azimuth_deg=(view.aspect_deg + 180) % 360,
+            depression_deg=view.depression_deg,
+            samples=echo.if_samples(),
+        )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextlook.onboard.arrays import Complexes, Floats
+from nextlook.onboard.features import PAPER_CROP_BINS
 from nextlook.onboard.radar import Radar
 from nextlook.onboard.settings import bounded
 from nextlook.trainer.sim.target import Target, toward_radar
@@ -83,6 +84,13 @@ class Echo:
         phase_rad = 4 * np.pi / radar.wavelength_m * self._chirp_s[:, None] * rate_mps
         phase_rad += rng.uniform(0, 2 * np.pi, len(power))
         self._amplitude = np.sqrt(power) * _phasor(phase_rad)
+
+    def set_snr(self, snr_db: float) -> None:
+        """Scale the target so that its mean power over the paper's crop stands this far over noise."""
+        if energy := _HANN_NOISE_BINS * float((np.abs(self._amplitude[0]) ** 2).sum()):
+            self._amplitude *= math.sqrt(
+                10 ** (snr_db / 10) * self._noise * PAPER_CROP_BINS / energy
+            )
 
     def _power(self, rcs_m2: Floats, range_m: Floats | float, off_axis_deg: Floats) -> Floats:
         """The radar equation, in the units of a profile, for a Gaussian beam."""

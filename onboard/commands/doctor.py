@@ -1,0 +1,62 @@
+"""`nextlook doctor`."""
+
+import argparse
+import dataclasses
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from nextlook.firmware_iface.errors import InputError, blaming
+from nextlook.onboard import doctor
+from nextlook.onboard.commands.options import between
+from nextlook.onboard.config import Config, load_config
+from nextlook.onboard.doctor import Finding
+from nextlook.onboard.model import Model, load_model
+from nextlook.onboard.output import json_line
+from nextlook.onboard.pipeline import Pipeline
+from nextlook.onboard.wording import printable
+
+
+def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
+    parser.epilog = "The exit status is 1 if a check fails.\n\nexample: nextlook doctor drone.toml"
+    parser.add_argument("config", type=Path, metavar="CONFIG.toml")
+    parser.add_argument(
+        "--seconds", type=between(0.1, 600.0), default=6.0, help="to listen for (6)"
+    )
+    parser.add_argument("--json", action="store_true", help="one JSON line per check")
+    options = parser.parse_args(argv)
+
+    config = load_config(options.config)
+    model = load_model(config.model) if config.model else None
+    with blaming(options.config):
+        # Refuses what `run` would refuse.
+        Pipeline(config, model)
+    failed = False
+    for finding in _findings(config, model, options.seconds):
+        failed |= finding.level == "FAIL"
+        line = printable(f"{finding.level:4}  {finding.subject}: {finding.text}")
+        print(json_line(finding._asdict()) if options.json else line, flush=True)
+    return int(failed)
+
+
+def _findings(config: Config, model: Model | None, seconds: float) -> Iterator[Finding]:
+    yield from doctor.check_model(config, model)
+    log_dir = Path(config.log_dir).resolve()
+    existing = next(folder for folder in (log_dir, *log_dir.parents) if folder.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        yield Finding("FAIL", "log_dir", f"cannot write in {existing}")
+
+    usable = {}
+    for name, source in config.inputs.items():
+        yield (finding := doctor.check_port(f"inputs.{name}", source.port, source.baud))
+        if finding.level != "FAIL":
+            usable[name] = source
+    for name, sink in config.outputs.items():
+        if all(sink.port != source.port for source in config.inputs.values()):
+            yield doctor.check_port(f"outputs.{name}", sink.port, sink.baud)
+    if usable:
+        try:
+            yield from doctor.listen(dataclasses.replace(config, inputs=usable), model, seconds)
+        except InputError as error:
+            yield Finding("FAIL", "inputs", str(error))
+    yield doctor.time_frames(config, model)

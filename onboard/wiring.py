@@ -1,0 +1,59 @@
+"""Opens a configuration's ports, starts its devices, and makes its outputs."""
+
+import contextlib
+import typing
+from collections.abc import Mapping
+
+from nextlook.firmware_iface.decoder import Decoder
+from nextlook.firmware_iface.devices import ti_console
+from nextlook.firmware_iface.ports import Inbox, Port
+from nextlook.onboard.config import Config
+from nextlook.onboard.outputs import JsonOutput, NativeOutput, Output
+
+if typing.TYPE_CHECKING:
+    from nextlook.firmware_iface.devices.mavlink import MavlinkDecoder
+
+_FORMATS = {"native": NativeOutput, "jsonl": JsonOutput}
+
+
+class Wiring(contextlib.ExitStack):
+    """Closes every port that it opened when it exits."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.inbox = Inbox()
+        self._ports: dict[str, Port] = {}
+
+    def port(self, address: str, baud: int | None = None, name: str | None = None) -> Port:
+        if address not in self._ports:
+            self._ports[address] = Port(name, address, baud, self.inbox)
+            self.callback(self._ports[address].close)
+        return self._ports[address]
+
+    def connect(self, config: Config, decoders: Mapping[str, Decoder]) -> list[Output]:
+        autopilots: dict[str, Decoder | None] = {}
+        for name, source in config.inputs.items():
+            self.port(source.port, source.baud, name)
+            if source.command_port is not None:
+                ti_console.configure(source.command_port, source.options["cfg"])
+            if source.decoder == "mavlink":
+                autopilots[source.port] = decoders[name]
+
+        outputs: list[Output] = []
+        systems = {}
+        for sink in config.outputs.values():
+            port = self.port(sink.port, sink.baud)
+            if sink.format == "mavlink":
+                systems[sink.port] = sink.system
+                autopilots.setdefault(sink.port, None)
+            else:
+                outputs.append(_FORMATS[sink.format](port.send))
+        for address, decoder in autopilots.items():
+            from nextlook.onboard.mavlink_link import MavlinkLink
+
+            reader = typing.cast("MavlinkDecoder | None", decoder)
+            reports, system = address in systems, systems.get(address, 1)
+            outputs.append(
+                MavlinkLink(self.port(address).send, reader, reports=reports, system=system)
+            )
+        return outputs
