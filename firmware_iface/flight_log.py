@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 SYNC = b"\xa5NLL"
 
 _SYNC_INTERVAL_S = 1.0
-_BATCH_INTERVAL_S = 0.25
+_BATCH_INTERVAL_S = 0.5
 # Over a minute of raw frames; past it the disk is too slow and records are dropped.
 _MAX_BACKLOG_BYTES = 32 * 2**20
 _READ_BYTES = 2**18
@@ -88,10 +88,9 @@ class LogWriter:
                 closing = False
                 while not closing:
                     closing = self._closing.wait(_BATCH_INTERVAL_S)
-                    batch = b"".join(self._queue.get() for _ in range(self._queue.qsize()))
-                    self._file.write(batch)
+                    for _ in range(self._queue.qsize()):
+                        self._handled_bytes += self._file.write(self._queue.get())
                     self._file.flush()
-                    self._handled_bytes += len(batch)
                     if closing or time.monotonic() - synced_s >= _SYNC_INTERVAL_S:
                         os.fsync(self._file.fileno())
                         synced_s = time.monotonic()

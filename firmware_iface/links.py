@@ -22,6 +22,9 @@ SERIAL_BAUD = 115_200
 #: A start bit and a stop bit go with each byte.
 BITS_PER_BYTE = 10
 
+_POURING_BYTES = 512
+_POURING_WAIT_S = 0.0003
+_MAX_PIECES = 32
 _FILE_BAUD = 10_000_000
 # A radar sends a whole frame of datagrams at once. The kernel may grant less.
 _UDP_BUFFER_BYTES = 4 * 2**20
@@ -38,8 +41,8 @@ class Link(Protocol):
     def close(self) -> None: ...
 
 
-def _readable(source: int | socket.socket) -> bool:
-    return bool(select.select([source], [], [], READ_TIMEOUT_S)[0])
+def _readable(source: int | socket.socket, timeout_s: float = READ_TIMEOUT_S) -> bool:
+    return bool(select.select([source], [], [], timeout_s)[0])
 
 
 class SerialLink:
@@ -58,9 +61,16 @@ class SerialLink:
         # pyserial's own read waits to fill a count, and its sockets report one byte waiting.
         if not _readable(self._descriptor):
             return b""
-        if data := os.read(self._descriptor, READ_BYTES):
-            return data
-        raise OSError(errno.ENODEV, "disconnected")
+        pieces = [os.read(self._descriptor, READ_BYTES)]
+        if not pieces[0]:
+            raise OSError(errno.ENODEV, "disconnected")
+        # A terminal hands over 4 kB at a time. While a frame pours in, gather those into one read.
+        with contextlib.suppress(OSError):
+            while len(pieces[-1]) >= _POURING_BYTES and len(pieces) < _MAX_PIECES:
+                if not _readable(self._descriptor, _POURING_WAIT_S):
+                    break
+                pieces.append(os.read(self._descriptor, READ_BYTES))
+        return b"".join(pieces)
 
     def write(self, data: bytes) -> None:
         self._port.write(data)

@@ -13,6 +13,7 @@ from nextlook.firmware_iface.links import Link, open_link
 # Twelve of the paper's raw frames. A loop that far behind loses bytes instead of memory.
 _MAX_INBOX_BYTES = 8 * 2**20
 _MAX_OUTBOX_MESSAGES = 32
+_TRICKLE_BYTES = 1024
 _FIRST_RETRY_S = 0.1
 _LAST_RETRY_S = 1.0
 
@@ -54,10 +55,14 @@ class Inbox:
 class Port:
     """Opens at once or raises InputError; a later failure is reported and retried for ever.
 
-    Its events carry `name`. What arrives on a port without a name is discarded.
+    Its events carry `name`. What arrives on a port without a name is discarded. `pause_s` lets
+    small messages gather between reads, which suits a device that stamps them itself.
     """
 
-    def __init__(self, name: str | None, address: str, baud: int | None, inbox: Inbox) -> None:
+    def __init__(
+        self, name: str | None, address: str, baud: int | None, inbox: Inbox, pause_s: float = 0.0
+    ) -> None:
+        self._pause_s = pause_s
         self._name = name
         self._address = address
         self._baud = baud
@@ -87,6 +92,8 @@ class Port:
                 while not self._closing.is_set():
                     if (data := link.read()) and self._name is not None:
                         self._inbox.put(Received(time.monotonic(), self._name, data))
+                    if self._pause_s and len(data) < _TRICKLE_BYTES:
+                        time.sleep(self._pause_s)
             except OSError as error:
                 logger.warning("lost port %s: %s", self._address, error.strerror or error)
                 if self._name is not None:

@@ -14,6 +14,8 @@ _OVERSAMPLING = 2
 _KAISER_BETA = 14.0
 # Samples are turned into floats this many at a time, to be multiplied while still in cache.
 _CACHED_SAMPLES = 40_000
+# The walk over a burst is rounded to this, far inside a bin, so that its ramps can be reused.
+_WALK_STEP_BINS = 0.2
 
 
 def bin_count(samples: NDArray[Any]) -> int:
@@ -23,7 +25,7 @@ def bin_count(samples: NDArray[Any]) -> int:
 
 def is_clipped(samples: NDArray[Any]) -> bool:
     """Whether a 16-bit ADC saturates, which fills the profile with targets that are not there."""
-    middle = samples[len(samples) // 2]
+    middle = samples[len(samples) // 2, :2000]
     return middle.dtype == np.int16 and int(np.count_nonzero(middle == 32767)) > len(middle) // 1000
 
 
@@ -40,15 +42,10 @@ def range_profile(
     gate = range(bin_count(samples)) if gate is None else gate
     block = _block_length(length, len(gate))
     series = _decimate(samples, block, gate.start + len(gate) // 2) if block > 1 else samples
-    window, turn_rad = _window(length, block, chirps)
-
-    phase_rad = turn_rad * np.float32(walk_bins)
-    aligned = np.empty(phase_rad.shape, np.complex64)
-    np.multiply(np.cos(phase_rad), window, out=aligned.real)
-    np.multiply(np.sin(phase_rad), window, out=aligned.imag)
-    aligned *= series
-
-    spectra = np.fft.fft(aligned, norm="forward")
+    # A whole frame's weights are too large to keep.
+    weights = _weights if block > 1 else _weights.__wrapped__
+    aligned = series * weights(length, block, chirps, round(walk_bins * chirps / _WALK_STEP_BINS))
+    spectra = np.fft.fft(aligned.astype(np.complex64, copy=False), norm="forward")
     squares = np.square(spectra.view(np.float32)).sum(axis=0)
     power: Floats = (squares[::2] + squares[1::2]).take(
         np.arange(gate.start, gate.stop) % (length // block)
@@ -100,15 +97,18 @@ def _decimate(samples: NDArray[Any], block: int, centre_bin: int) -> Complexes:
     return series.reshape(len(samples), -1)
 
 
-@functools.lru_cache(maxsize=8)
-def _window(length: int, block: int, chirps: int) -> tuple[Floats, Floats]:
-    """The Hann window at each kept sample, and the phases that undo a walk of one bin per chirp."""
+@functools.lru_cache(maxsize=24)
+def _weights(length: int, block: int, chirps: int, walk_steps: int) -> Complexes:
+    """The Hann window at each kept sample, times the phase ramps that undo the walk."""
     span = _TAPS * block if block > 1 else 1
     starts = np.arange(0, length, block)
-    fraction = (starts + (span - 1) / 2) / length
+    fraction = ((starts + (span - 1) / 2) / length).astype(np.float32)
     window = 2 * np.sin(np.pi * fraction) ** 2 * (starts + span <= length)
-    turn_rad = -2 * np.pi * np.outer(np.arange(chirps) - (chirps - 1) / 2, fraction - 0.5)
-    return window.astype(np.float32), turn_rad.astype(np.float32)
+    shift_bins = (np.arange(chirps) - (chirps - 1) / 2) * (walk_steps * _WALK_STEP_BINS / chirps)
+    phase_rad = np.outer(shift_bins.astype(np.float32), -2 * np.pi * (fraction - 0.5))
+    weights = np.empty(phase_rad.shape, np.complex64)
+    weights.real, weights.imag = window * np.cos(phase_rad), window * np.sin(phase_rad)
+    return weights
 
 
 @functools.lru_cache(maxsize=64)

@@ -11,7 +11,7 @@ import numpy as np
 
 from nextlook.onboard.arrays import Floats
 
-_EQUATOR_RADIUS_M = 6_378_137.0
+_EQUATOR_DEGREE_M = math.radians(6_378_137.0)
 _ECCENTRICITY_SQUARED = 6.69437999014e-3
 
 
@@ -35,10 +35,10 @@ class Place(NamedTuple):
 
 def metres_per_degree(lat_deg: float) -> tuple[float, float]:
     """Of latitude, and of longitude."""
-    flattened = 1 - _ECCENTRICITY_SQUARED * math.sin(math.radians(lat_deg)) ** 2
-    across_m = math.radians(_EQUATOR_RADIUS_M) / math.sqrt(flattened)
-    along_m = across_m * (1 - _ECCENTRICITY_SQUARED) / flattened
-    return along_m, across_m * math.cos(math.radians(lat_deg))
+    cosine = math.cos(math.radians(lat_deg))
+    flattened = 1 - _ECCENTRICITY_SQUARED * (1 - cosine * cosine)
+    across_m = _EQUATOR_DEGREE_M / math.sqrt(flattened)
+    return across_m * (1 - _ECCENTRICITY_SQUARED) / flattened, across_m * cosine
 
 
 def bearing_deg(vector: complex) -> float:

@@ -70,7 +70,7 @@ class Navigation:
         elif isinstance(sample, Gimbal):
             self._gimbal.add(time_s, sample)
         elif isinstance(sample, Attitude) and (attitude := self._true_attitude(source, sample)):
-            self._poses[source.role].attitudes.add(time_s, attitude)
+            self._poses[source.role].add_attitude(time_s, attitude)
 
     def own(self, time_s: float) -> Motion | None:
         """The radar's motion at `time_s`; None if it is stale or its velocity unknown."""

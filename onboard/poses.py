@@ -10,8 +10,8 @@ from nextlook.onboard.geo import Place, bearing_deg, toward
 
 T = TypeVar("T")
 
-# Five seconds at the fastest rate that AHRS units offer.
-_KEPT_SAMPLES = 2048
+# Over two seconds at 400 Hz, and a frame is joined to its poses sooner than that.
+_KEPT_SAMPLES = 1024
 # Differences over less time than this are mostly noise.
 _BASELINE_S = 0.4
 _MAX_BASELINE_S = 15.0
@@ -94,6 +94,7 @@ class Poses:
     def __init__(self) -> None:
         self.fixes: History[Position] = History()
         self.attitudes: History[Attitude] = History()
+        self._headings: History[complex] = History()
         self._velocities: History[complex] = History()
         self._altitudes: History[float] = History()
 
@@ -104,6 +105,10 @@ class Poses:
             self._velocities.add(time_s, velocity_mps)
         if fix.alt_m is not None:
             self._altitudes.add(time_s, fix.alt_m)
+
+    def add_attitude(self, time_s: float, attitude: Attitude) -> None:
+        self.attitudes.add(time_s, attitude)
+        self._headings.add(time_s, toward(attitude.heading_deg or 0.0))
 
     def motion(self, time_s: float, max_age_s: float) -> Motion | None:
         """The fix nearest to `time_s`, as of its own time; None if there is no fresh one."""
@@ -125,7 +130,7 @@ class Poses:
 
     def heading(self, time_s: float, span_s: float, max_age_s: float) -> tuple[float, float] | None:
         """The circular mean over the span, else the nearest heading; and its age in seconds."""
-        if during := self.attitudes.within(time_s - span_s / 2, time_s + span_s / 2):
-            return bearing_deg(sum(toward(each.heading_deg or 0.0) for each in during)), 0.0
-        found = self.attitudes.nearest(time_s, max_age_s)
-        return found and (found[1].heading_deg or 0.0, abs(found[0] - time_s))
+        if during := self._headings.within(time_s - span_s / 2, time_s + span_s / 2):
+            return bearing_deg(sum(during)), 0.0
+        found = self._headings.nearest(time_s, max_age_s)
+        return found and (bearing_deg(found[1]), abs(found[0] - time_s))

@@ -14,6 +14,8 @@ if typing.TYPE_CHECKING:
     from nextlook.firmware_iface.devices.mavlink import MavlinkDecoder
 
 _FORMATS = {"native": NativeOutput, "jsonl": JsonOutput}
+# Waking for each of 70 messages a second costs more than all the signal processing.
+_MAVLINK_PAUSE_S = 0.1
 
 
 class Wiring(contextlib.ExitStack):
@@ -24,16 +26,20 @@ class Wiring(contextlib.ExitStack):
         self.inbox = Inbox()
         self._ports: dict[str, Port] = {}
 
-    def port(self, address: str, baud: int | None = None, name: str | None = None) -> Port:
+    def port(
+        self, address: str, baud: int | None = None, name: str | None = None, pause_s: float = 0.0
+    ) -> Port:
         if address not in self._ports:
-            self._ports[address] = Port(name, address, baud, self.inbox)
+            self._ports[address] = Port(name, address, baud, self.inbox, pause_s)
             self.callback(self._ports[address].close)
         return self._ports[address]
 
     def connect(self, config: Config, decoders: Mapping[str, Decoder]) -> list[Output]:
         autopilots: dict[str, Decoder | None] = {}
         for name, source in config.inputs.items():
-            self.port(source.port, source.baud, name)
+            # A UDP read is one datagram, so pausing there would fall behind.
+            gathers = source.decoder == "mavlink" and not source.port.startswith("udp")
+            self.port(source.port, source.baud, name, _MAVLINK_PAUSE_S * gathers)
             if source.command_port is not None:
                 ti_console.configure(source.command_port, source.options["cfg"])
             if source.decoder == "mavlink":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nextlook.onboard.angles import CELL_DEG, CELLS
+from nextlook.onboard.angles import CELL_DEG, CELLS, cell_of
 from nextlook.onboard.arrays import Floats
 from nextlook.onboard.methods.joint_belief import DEG_PER_LOOK, JointBelief
 from nextlook.onboard.planning.policy import STEPS, Move, Policy, Situation
@@ -30,35 +30,58 @@ class InformationPerSecond(Policy):
         super().__init__(settings)
         #: The direction, as a row of STEPS, and the viewing angle's cell.
         self._goal: tuple[int, int] | None = None
+        self._gain: Floats = np.zeros(0)
+        self._grounds: object = None
 
     def choose(self, situation: Situation) -> Move | None:
         belief = situation.belief
         assert isinstance(belief, JointBelief)
-        # Half a circle each way reaches every aspect, unless something blocks the way.
-        steps = CELLS // 2 if np.isfinite(situation.time_s[:, CELLS // 2]).all() else CELLS - 1
-        time_s = situation.time_s[:, :steps] + _OVERHEAD_S
-        gain = information(belief, STEPS[:, :steps]) * (time_s < np.inf)
-        if gain.max() < _USEFUL_GAIN:
+        # One more look from the same cell, with the same contenders, changes no plan.
+        contenders = sorted(belief.probabilities.argsort()[-2:].tolist())
+        blocked = int(np.isinf(situation.time_s).sum())
+        grounds = (
+            belief.view_cell,
+            cell_of(situation.aspect_deg),
+            contenders,
+            belief.in_doubt,
+            blocked,
+        )
+        if grounds != self._grounds or self._goal is None:
+            self._grounds = grounds
+            self._goal = self._search(
+                belief, situation.time_s, CELLS - 1 if blocked else CELLS // 2
+            )
+        if self._goal is None:
             return None
-        if self._goal is not None:
-            time_s[1 - self._goal[0]] += _REVERSAL_S
-        rate = gain / time_s
-        rate[:, : _MIN_STEPS - 1] *= 1e-3
-        if self._goal is not None:
-            row, cell = self._goal
-            step = ((cell - belief.view_cell) * int(STEPS[row, 0]) - 1) % CELLS
-            if step < steps:
-                rate[row, step] *= _LOYALTY
-        row, step = divmod(int(rate.argmax()), steps)
-        self._goal = row, (belief.view_cell + int(STEPS[row, step])) % CELLS
 
+        row, step = self._goal[0], self._step_to_goal(belief.view_cell)
         # Aim at the cell's middle, so that the goal holds still while the aircraft moves.
         here_deg = situation.bearing_deg if belief.by_bearing else situation.aspect_deg
         past_middle_deg = (here_deg + CELL_DEG / 2) % CELL_DEG - CELL_DEG / 2
         move = Move(float(STEPS[row, step]) * CELL_DEG - past_middle_deg)
         if self.settings.cost == "transmissions":
-            move.quiet_s = _quiet_s(gain[row, : step + 1], situation.time_s[row])
+            move.quiet_s = _quiet_s(self._gain[row, : step + 1], situation.time_s[row])
         return move
+
+    def _search(self, belief: JointBelief, flying_s: Floats, steps: int) -> tuple[int, int] | None:
+        """Half a circle each way reaches every aspect; more steps get round what blocks the way."""
+        time_s = flying_s[:, :steps] + _OVERHEAD_S
+        self._gain = information(belief, STEPS[:, :steps]) * (time_s < np.inf)
+        if self._gain.max() < _USEFUL_GAIN:
+            return None
+        if self._goal is not None:
+            time_s[1 - self._goal[0]] += _REVERSAL_S
+        rate = self._gain / time_s
+        rate[:, : _MIN_STEPS - 1] *= 1e-3
+        if self._goal is not None and (step := self._step_to_goal(belief.view_cell)) < steps:
+            rate[self._goal[0], step] *= _LOYALTY
+        row, step = divmod(int(rate.argmax()), steps)
+        return row, (belief.view_cell + int(STEPS[row, step])) % CELLS
+
+    def _step_to_goal(self, view_cell: int) -> int:
+        assert self._goal is not None
+        row, cell = self._goal
+        return ((cell - view_cell) * int(STEPS[row, 0]) - 1) % CELLS
 
 
 def _quiet_s(gain: Floats, time_s: Floats) -> float:

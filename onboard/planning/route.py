@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from nextlook.onboard.planning.area import Area
 
 # A longer leg saves little, and strays far from the range that the model was trained on.
-_MAX_LEG_DEG = 45.0
+_MAX_LEG_DEG = 30.0
 _MIN_HEIGHT_M = 10.0
 # Where a boat will be later than this is a guess.
 _MAX_LEAD_S = 40.0

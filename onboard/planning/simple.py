@@ -8,7 +8,7 @@ from nextlook.onboard.angles import SECTORS, sector_centre_deg, sector_of
 from nextlook.onboard.planning.policy import Move, Policy, Situation
 from nextlook.onboard.planning.settings import PlannerSettings
 
-_ORBIT_LEAD_DEG = 45.0
+_ORBIT_LEAD_DEG = 30.0
 
 
 class Hover(Policy):

@@ -63,7 +63,7 @@ def recorded_flight(model, design):
 
 
 def time_frames(model, design, baseline):
-    """Median seconds for a frame while tracking: ours, and the baseline's on the same frames."""
+    """Mean seconds for a frame while tracking: ours, and the baseline's on the same frames."""
     config, samples = recorded_flight(model, design)
     ours, theirs = [], []
     for _ in range(REPEATS):
@@ -85,7 +85,9 @@ def time_frames(model, design, baseline):
             start_s = time.perf_counter()
             baseline(fresh)
             theirs.append(time.perf_counter() - start_s)
-    return np.median(ours), np.median(theirs)
+    # The first frame is the acquisition. The median over repeats sheds other processes' noise.
+    ours, theirs = (np.median(np.reshape(each, (REPEATS, -1)), axis=0) for each in (ours, theirs))
+    return ours[1:].mean(), theirs[1:].mean()
 
 
 def time_svm(model, features, labels):

@@ -1,4 +1,4 @@
-"""The loop's share of one core in real time, with raw frames and a 58 Hz MAVLink attitude stream."""
+"""The loop's share of a core in real time, with raw frames and 58 Hz MAVLink attitude."""
 
 import os
 import subprocess

@@ -66,7 +66,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
 
 def _options(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
     parser.epilog = (
-        "By default the mesh is a smooth perfect conductor in free space, and rays bounce 16 times.\n"
+        "By default the mesh is a smooth perfect conductor in free space, with 16 bounces.\n"
         "Aspect 0 puts the radar off the bow (+x), and 90 to starboard (-y).\n\n"
         "example: nextlook rcs trawler --ghz 10 --elevation 5 --plot rcs.png --preview mesh.png"
     )

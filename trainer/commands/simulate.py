@@ -106,8 +106,8 @@ def _images(
 
 def _options(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
     parser.epilog = (
-        "A LIST is A,B,... or START:STOP:STEP. Images take each value in turn; profiles and frames\n"
-        "draw between the least and the most.\n\n"
+        "A LIST is A,B,... or START:STOP:STEP. Images take each value in turn;\n"
+        "profiles and frames draw between the least and the most.\n\n"
         f"point-scatterer boats: {', '.join(DESIGNS)}\nbuilt-in meshes: {', '.join(BUILT_IN)}\n\n"
         "examples:\n"
         "  nextlook simulate cabin dinghy -o train.npz\n"

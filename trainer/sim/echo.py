@@ -86,7 +86,7 @@ class Echo:
         self._amplitude = np.sqrt(power) * _phasor(phase_rad)
 
     def set_snr(self, snr_db: float) -> None:
-        """Scale the target so that its mean power over the paper's crop stands this far over noise."""
+        """Scale the target to this mean power over the paper's crop, against the noise."""
         if energy := _HANN_NOISE_BINS * float((np.abs(self._amplitude[0]) ** 2).sum()):
             self._amplitude *= math.sqrt(
                 10 ** (snr_db / 10) * self._noise * PAPER_CROP_BINS / energy
