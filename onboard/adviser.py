@@ -12,7 +12,7 @@ from nextlook.onboard.config import Config, Designation
 from nextlook.onboard.encounter import BLANK_ANSWER, Encounter, Mission
 from nextlook.onboard.features import extract
 from nextlook.onboard.front_end import is_clipped
-from nextlook.onboard.geo import bearing_deg
+from nextlook.onboard.geo import bearing_deg, toward
 from nextlook.onboard.model import Model
 from nextlook.onboard.navigation import Navigation, Pointing, Report
 from nextlook.onboard.planning.route import Geometry
@@ -61,6 +61,7 @@ class Adviser:
         self._tracker = Tracker(config, self._scanner)
         self._encounter: Encounter | None = None
         self._encounters = 0
+        self._still = config.own.stationary or config.own.lat_deg is not None
         self._refusals: list[str] = []
 
     def obey(self, command: Command) -> None:
@@ -101,8 +102,8 @@ class Adviser:
 
         pointing = self.navigation.pointing(frame, time_s)
         # A radar that stands still can range a target without knowing its direction.
-        directed = (
-            pointing is not None or report.motion is not None or not self._config.own.stationary
+        directed = bool(
+            pointing or report.motion or tracker.designation.position_deg or not self._still
         )
         contact = tracker.look(frame, own, pointing if directed else Pointing(0.0, None), track)
         track = tracker.track or track
@@ -115,7 +116,7 @@ class Adviser:
             assert track is not None
             advice |= self._judge(contact, own, track, report, directed)
         if track is not None and directed:
-            advice["antenna"] = self._antenna(own, track, 1 + (advice["skip_frames"] or 0))
+            advice["antenna"] = self._antenna(own, track, advice)
         return advice
 
     def _judge(
@@ -165,12 +166,17 @@ class Adviser:
         advice["looks_per_sector"] = self._encounter.looks_per_sector.copy()
         return advice | self._encounter.answer(geometry)
 
-    def _antenna(self, own: Motion, track: Track, frames: float) -> Advice:
+    def _antenna(self, own: Motion, track: Track, advice: Advice) -> Advice:
         """True azimuth and depression at the next frame that is to be sent."""
-        ahead_s = frames * self._config.radar.frame_interval_s
-        turned = own.at(own.time_s + min(ahead_s, _MAX_TURN_S))
-        turned.acceleration_mps2 = 0j
-        sight = self._tracker.sight(turned.at(own.time_s + ahead_s), track)
+        ahead_s = (1 + (advice["skip_frames"] or 0)) * self._config.radar.frame_interval_s
+        then = own.at(own.time_s + min(ahead_s, _MAX_TURN_S))
+        then.acceleration_mps2 = 0j
+        # Over a long pause, the aircraft is taken to follow the advice.
+        if advice["skip_frames"] and advice["viewpoint"] and not self._still:
+            then.velocity_mps = toward(
+                advice["viewpoint"]["course_deg"], self._config.planner.speed_mps
+            )
+        sight = self._tracker.sight(then.at(own.time_s + ahead_s), track)
         return {
             "azimuth_deg": reported_deg(sight.azimuth_deg),
             "depression_deg": None if own.alt_m is None else round(sight.depression_deg, 2),

@@ -6,8 +6,8 @@ import math
 _UTC_FROM_S = 1e9
 # Short enough to follow drift, long enough to hold a message that was not delayed.
 _WINDOW_S = 10.0
-# A radar frame is stamped earlier than the poses sent before it, but not by this much.
-_STEP_BACK_S = 5.0
+# Messages of one kind may swap places on a network, but not by this much.
+_STEP_BACK_S = 0.25
 
 
 class _Clock:
@@ -31,20 +31,19 @@ class Timeline:
 
     def __init__(self) -> None:
         self._clocks: dict[str | None, _Clock] = {}
-        self._latest_s: dict[tuple[str, bool], float] = {}
+        self._latest_s: dict[tuple[str, type, bool], float] = {}
 
-    def observe(self, port: str, device_s: float, arrival_s: float) -> None:
+    def observe(self, port: str, kind: type, device_s: float, arrival_s: float) -> None:
         """Learn from a message that left the device no earlier than `device_s`."""
         utc = device_s >= _UTC_FROM_S
         name = None if utc else port
         # A reboot, a counter that wrapped or a corrected clock: what was learnt no longer holds.
-        stepped_back = device_s < self._latest_s.get((port, utc), -math.inf) - _STEP_BACK_S
+        stepped_back = device_s < self._latest_s.get((port, kind, utc), -math.inf) - _STEP_BACK_S
         if stepped_back or name not in self._clocks:
             self._clocks[name] = _Clock()
-        self._latest_s[port, utc] = device_s
+        self._latest_s[port, kind, utc] = device_s
         self._clocks[name].observe(device_s, arrival_s)
 
     def host_s(self, port: str, device_s: float) -> float:
         """When something stamped `device_s` happened. The port's clock must have been observed."""
-        clock = self._clocks.get(None if device_s >= _UTC_FROM_S else port) or self._clocks[None]
-        return device_s + clock.offset_s
+        return device_s + self._clocks[None if device_s >= _UTC_FROM_S else port].offset_s

@@ -50,8 +50,14 @@ def noise_floor(profiles: Floats, threshold: float, span_bins: int = SPAN_BINS) 
     hop = span_bins // 4
     windows = sliding_window_view(profiles, span_bins, axis=1)[:, ::hop]
     floors = _censored_median(windows.reshape(-1, span_bins), threshold).reshape(looks, -1)
-    nearest = (np.arange(bins) - (span_bins - hop) // 2) // hop
-    return floors[:, nearest.clip(0, floors.shape[1] - 1)]
+    position = ((np.arange(bins, dtype=np.float32) - span_bins / 2) / hop).clip(
+        0, floors.shape[1] - 1
+    )
+    before = np.minimum(position.astype(int), floors.shape[1] - 2)
+    floor: Floats = floors[:, before] + np.diff(floors)[:, before] * (position - before).astype(
+        np.float32
+    )
+    return np.maximum(floor, TINY_POWER)
 
 
 def _censored_median(rows: Floats, threshold: float) -> Floats:
@@ -60,10 +66,15 @@ def _censored_median(rows: Floats, threshold: float) -> Floats:
     return np.asarray(np.maximum(ordered[np.arange(len(rows)), quiet // 2], TINY_POWER))
 
 
-def _without_leakage(above: Bools, blind_bins: int) -> Bools:
-    """Transmitter leakage is whatever stands in the blind zone or runs on unbroken from it."""
-    above[..., :blind_bins] = True
-    return above & ~np.logical_and.accumulate(above, axis=-1)
+def _above(profiles: Floats, level: Floats, blind_bins: int) -> Bools:
+    """The bins over `level`, less transmitter leakage: the blind zone, and its unbroken skirt."""
+    above = profiles > level
+    if blind_bins > 0:
+        # Followed to half the level, or noise would cut the skirt's tail off as a target.
+        skirt = profiles > level / 2
+        skirt[..., :blind_bins] = True
+        above &= ~np.logical_and.accumulate(skirt, axis=-1)
+    return above
 
 
 def blind_zone_bins(bins: int) -> int:
@@ -76,10 +87,7 @@ def detect(
     """Every return in one profile, nearest first. Scatterers close together make one return."""
     threshold = detection_threshold(chirps)
     floor = noise_floor(profile[None], threshold, max(SPAN_BINS, 2 * longest_bins))[0]
-    above = profile > threshold * floor
-    if blind_bins > 0:
-        above = _without_leakage(above, blind_bins)
-    (hits,) = above.nonzero()
+    (hits,) = _above(profile, threshold * floor, blind_bins).nonzero()
     if not len(hits):
         return []
     (breaks,) = (hits[1:] - hits[:-1] > max(longest_bins // 3, 1)).nonzero()
@@ -101,6 +109,6 @@ def detect(
 def strongest_returns(profiles: Floats) -> tuple[Ints, Floats]:
     """For rows known to hold a target: its strongest bin, and the floor there."""
     floor = noise_floor(profiles, _MIN_THRESHOLD)
-    above = _without_leakage(profiles > _MIN_THRESHOLD * floor, blind_zone_bins(profiles.shape[1]))
+    above = _above(profiles, _MIN_THRESHOLD * floor, blind_zone_bins(profiles.shape[1]))
     peaks = np.where(above.any(axis=1), (profiles * above).argmax(axis=1), profiles.argmax(axis=1))
     return peaks, floor[np.arange(len(peaks)), peaks % floor.shape[1]]

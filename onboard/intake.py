@@ -35,9 +35,8 @@ class Intake:
         # Samples that came bunched are all placed by the newest of them, so it is observed first.
         for sample in samples:
             if sample.time_s is not None:
-                self._timeline.observe(
-                    event.port, sample.time_s + self._delay_s(sample), self.now_s
-                )
+                sent_s = sample.time_s + self._delay_s(sample)
+                self._timeline.observe(event.port, type(sample), sent_s, self.now_s)
         source = self._inputs[event.port]
         return [(source, self._capture_s(event.port, sample), sample) for sample in samples]
 

@@ -66,3 +66,16 @@ def simulated(designs, looks=360, hulls=4, **conditions):
 
 def peak_rss_mb(pid):
     return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+def beat_signal(range_m, speed_mps=0.0, acceleration_mps2=0.0, amplitude=100.0):
+    """The paper's radar looking at one point, from the round-trip delay of each sample."""
+    in_chirp_s = np.arange(20_000) / 1e6
+    time_s = 0.02 * np.arange(16)[:, None] + in_chirp_s - 0.16
+    delay_s = 2 * (range_m + speed_mps * time_s + acceleration_mps2 * time_s**2 / 2) / 299_792_458
+    frequency_hz = 94e9 + 400e6 * (in_chirp_s / 0.02 - 0.5)
+    return (amplitude * np.cos(2 * np.pi * frequency_hz * delay_s)).astype(np.float32)
+
+
+def untimed(lines):
+    return [{key: value for key, value in line.items() if key != "timing"} for line in lines]

@@ -9,7 +9,7 @@ _MAX_LINE_BYTES = 200
 
 
 def _number(word: str) -> float:
-    if not abs(number := float(word)) <= 1e6:
+    if not abs(number := float(word)) <= 2**30:
         raise ValueError("out of range")
     return number
 
@@ -24,7 +24,7 @@ def _command(line: bytes) -> Command:
         case ["boresight"]:
             designation = {"boresight": True}
         case ["mmsi", number]:
-            designation = {"mmsi": int(number)}
+            designation = {"mmsi": int(_number(number))}
         case ["range", nearest, farthest]:
             designation = {"range_m": [_number(nearest), _number(farthest)]}
         case ["position", latitude, longitude]:

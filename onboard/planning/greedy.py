@@ -18,8 +18,9 @@ _LOYALTY = 1.25
 # Nearer goals would have the aircraft braking all the time.
 _MIN_STEPS = 3
 _USEFUL_GAIN = 0.05
-# A look is sent if it is expected to bring this share of what the best look on the way does.
-_WORTHWHILE_SHARE = 0.3
+# The radar stays quiet until this share of the move's gain is behind it: the edge of a telling
+# sector is where one look is most likely to mislead.
+_WORTHWHILE_SHARE = 0.6
 _STEPS_PER_LOOK = round(DEG_PER_LOOK / CELL_DEG)
 
 
@@ -86,7 +87,6 @@ class InformationPerSecond(Policy):
 
 def _quiet_s(gain: Floats, time_s: Floats) -> float:
     """The time to the first point on the way where a look is worth sending."""
-    worth = np.diff(gain, prepend=0)
-    step = int((worth >= _WORTHWHILE_SHARE * worth.max()).argmax())
+    step = int((gain >= _WORTHWHILE_SHARE * gain[-1]).argmax())
     step = min(max(step, _STEPS_PER_LOOK - 2), len(gain) - 1)
     return float(time_s[step]) if time_s[step] < np.inf else 0.0

@@ -15,7 +15,8 @@ from nextlook.onboard.planning.settings import PlannerSettings
 
 POLICIES = {
     "information": "nextlook.onboard.planning.greedy:InformationPerSecond",
-    "paper_order": "nextlook.onboard.planning.simple:FixedOrder",
+    "paper_order": "nextlook.onboard.planning.simple:PaperOrder",
+    "best_unseen": "nextlook.onboard.planning.simple:BestUnseen",
     "coverage": "nextlook.onboard.planning.simple:Coverage",
     "orbit": "nextlook.onboard.planning.simple:Orbit",
     "hover": "nextlook.onboard.planning.simple:Hover",
@@ -29,7 +30,7 @@ _MAX_QUIET_S = 15.0
 class Planner:
     def __init__(self, settings: PlannerSettings, model: Model | None, frame_s: float) -> None:
         method = model.method if model else None
-        name = settings.policy or _DEFAULT_POLICIES.get(method, "paper_order")
+        name = settings.policy or _DEFAULT_POLICIES.get(method, "best_unseen")
         if name not in POLICIES:
             raise InputError(f"planner.policy is {name!r}; choose from {', '.join(POLICIES)}")
         self._policy_type: type[Policy] = pkgutil.resolve_name(POLICIES[name])

@@ -9,6 +9,8 @@ from nextlook.onboard.planning.policy import Move, Policy, Situation
 from nextlook.onboard.planning.settings import PlannerSettings
 
 _ORBIT_LEAD_DEG = 30.0
+# Well inside the sector, yet before the aircraft would brake for its middle.
+_ARRIVED_DEG = 10.0
 
 
 class Hover(Policy):
@@ -28,8 +30,24 @@ class Orbit(Policy):
         return Move(max(min(turn_deg, _ORBIT_LEAD_DEG), -_ORBIT_LEAD_DEG)) if turn_deg else None
 
 
-class FixedOrder(Policy):
-    """The paper's: the best-ranked sector not yet seen, however far away it is."""
+class PaperOrder(Policy):
+    """The paper's: every sector in order of rank, however far away and even if passed before."""
+
+    _left_deg: list[float] | None = None
+
+    def choose(self, situation: Situation) -> Move | None:
+        if self._left_deg is None:
+            self._left_deg = situation.belief.wanted_aspects_deg() if situation.belief else []
+        while self._left_deg:
+            turn_deg = situation.turn_to(self._left_deg[0])
+            if turn_deg is not None and abs(turn_deg) > _ARRIVED_DEG:
+                return Move(turn_deg)
+            del self._left_deg[0]
+        return None
+
+
+class BestUnseen(Policy):
+    """The paper's order, less the sectors that were seen on the way to others."""
 
     def choose(self, situation: Situation) -> Move | None:
         wanted_deg = situation.belief.wanted_aspects_deg() if situation.belief else []

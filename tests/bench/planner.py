@@ -79,6 +79,8 @@ def compare(pool, prefix, model, reports):
     orbit_s, orbit = yield from run_study(f"{prefix}orbit", policy="orbit")
     paper_s, _ = yield from run_study(f"{prefix}paper_order", policy="paper_order")
     yield f"{prefix}time_vs_paper_order", paper_s / ours_s, "ratio"
+    unseen_s, _ = yield from run_study(f"{prefix}best_unseen", policy="best_unseen")
+    yield f"{prefix}time_vs_best_unseen", unseen_s / ours_s, "ratio"
     yield f"{prefix}time_vs_orbit", orbit_s / ours_s, "ratio"
     yield f"{prefix}transmissions_vs_orbit", orbit / sparing, "ratio"
     yield f"{prefix}sparing_time_over_orbit", sparing_s / orbit_s, "ratio"

@@ -23,6 +23,9 @@ from nextlook.trainer.sim.library import Boat
 _MAX_LOOKS = 2_000_000
 _MAX_FRAMES = 10_000
 _IMAGE_GHZ = 10.0
+# What a mesh shows changes with elevation and sea, so a model of meshes needs more of both.
+_MESH_ELEVATIONS_DEG = (1.0, 6.0)
+_MESH_WAVE_HEIGHTS_M = (0.1, 1.0)
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
@@ -41,7 +44,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
         count = len(arrays["images"])
         save_arrays(options.out, arrays)
     else:
-        conditions = _conditions(config, options)
+        conditions = _conditions(config, options, any(boat.mesh for boat in boats))
         surveys = data_sets.surveys(boats, aspects_deg, options.hulls, conditions)
         if options.kind == "frames":
             with atomic_write(options.out) as file:
@@ -62,12 +65,12 @@ def _boat(text: str, options: argparse.Namespace) -> Boat:
     return Boat(mesh=mesh_spec(options, mesh=mesh, name=name))
 
 
-def _conditions(config: Config, options: argparse.Namespace) -> data_sets.Conditions:
+def _conditions(config: Config, options: argparse.Namespace, meshes: bool) -> data_sets.Conditions:
     radar = dataclasses.asdict(config.radar)
     spans = {
         "range_m": options.range_m,
-        "depression_deg": options.elevations,
-        "wave_height_m": options.wave_height_m,
+        "depression_deg": options.elevations or (meshes and _MESH_ELEVATIONS_DEG),
+        "wave_height_m": options.wave_height_m or (meshes and _MESH_WAVE_HEIGHTS_M),
         "snr_db": options.snr_db,
     }
     table = {name: (min(values), max(values)) for name, values in spans.items() if values} | {
@@ -125,14 +128,21 @@ def _options(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.N
     add("-o", "--out", type=Path, required=True, metavar="FILE")
     kinds = ("profiles", "frames", "images")
     add("--kind", choices=kinds, default="profiles", help="frames are raw, in the native protocol")
-    add("--looks", type=between(1, _MAX_LOOKS), default=720, help="evenly spaced aspects (720)")
+    add("--looks", type=between(1, _MAX_LOOKS), default=1080, help="evenly spaced aspects (1080)")
     add("--aspects", type=numbers, metavar="LIST", help="in degrees, instead of --looks")
-    add("--elevations", type=numbers, metavar="LIST", help="of the radar (1,2.5; images 15,30)")
+    add(
+        "--elevations",
+        type=numbers,
+        metavar="LIST",
+        help="of the radar (1,2.5; meshes 1,6; images 15,30)",
+    )
     add("--range-m", type=numbers, metavar="LIST", help="default: 500,700")
-    add("--wave-height-m", type=numbers, metavar="LIST", help="default: 0.1,0.6")
+    add("--wave-height-m", type=numbers, metavar="LIST", help="default: 0.1,0.6; meshes 0.1,1")
     add("--snr-db", type=numbers, metavar="LIST", help="default: the radar equation; images 20")
     add("--radars", type=between(1, 360), default=1, help="evenly spaced, sharing an encounter (1)")
-    add("--hulls", type=between(1, 1000), default=6, help="slightly different boats per class (6)")
+    add(
+        "--hulls", type=between(1, 1000), default=12, help="slightly different boats per class (12)"
+    )
     add("--config", type=Path, help="take the radar from this configuration")
     add("--ghz", type=between(0.1, 1000.0), help="default: the radar's; images 10")
     add("--pixel-m", type=float, metavar="M", help="of images (default: to frame the largest)")

@@ -12,7 +12,7 @@ from nextlook.trainer.fit import ks
 from nextlook.trainer.fit.held_out import calibrate, cross_validate
 from nextlook.trainer.fit.setting import CHOICES, Setting
 from nextlook.trainer.fit.tables import fit_tables, table_bytes
-from nextlook.trainer.fit.training_set import FOLDS, Fitted, Options, TrainingSet
+from nextlook.trainer.fit.training_set import BLOCKS, FOLDS, Fitted, Options, TrainingSet
 
 # A smaller gain in held-out log-loss is noise, and the default stands.
 _MIN_GAIN = 0.002
@@ -68,7 +68,7 @@ def fit(looks: TrainingSet, recipe: Recipe, options: Options) -> Fitted:
         "top_features": indices[:_RANKED_FEATURES].tolist(),
     }
     notes = []
-    if left_out == "blocks of aspect":
+    if left_out == BLOCKS:
         notes.append(
             "validated on the same boats and day, so accuracy and confidence are optimistic; "
             "name two or more hulls or flights per class for a fair figure"

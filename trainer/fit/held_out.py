@@ -14,7 +14,7 @@ from nextlook.onboard.methods.auto import BANDS, LikelihoodTables
 from nextlook.onboard.methods.joint_belief import aspect_prior, fit_statistic
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.tables import fit_tables
-from nextlook.trainer.fit.training_set import TrainingSet
+from nextlook.trainer.fit.training_set import BLOCKS, TrainingSet
 
 # Below 1 even if nothing held out is ever wrong: tomorrow's sea is not in the data.
 _TEMPERATURES = np.geomspace(0.05, 0.8, 17)
@@ -24,7 +24,9 @@ _SNR_KNOTS = 8
 _SHARPNESS_SIGMA = 0.2
 # Shares of known targets that are not yet decided, or are called unknown, after 1 to 4 looks.
 _DOUBT_SHARE = (0.15, 0.06, 0.04, 0.03)
-_UNKNOWN_SHARE = (0.0005, 0.002, 0.008, 0.02)
+_UNKNOWN_SHARE = (0.0003, 0.0005, 0.001, 0.002)
+# A held-out block lies in a wider gap than any later look will, which overstates its misfit.
+_UNKNOWN_SHARE_OF_BLOCKS = (0.0005, 0.002, 0.008, 0.02)
 _DRAWS = 40_000
 _SEPARATION_WINDOW_DEG = 5.0
 # One look's log-likelihood ratio counts up to here; more changes no plan.
@@ -147,11 +149,12 @@ def _novelty_thresholds(
         sizes[boat], size=(_DRAWS, len(_DOUBT_SHARE))
     )
     means = misfit[order[drawn]].cumsum(axis=1) / np.arange(1, len(_DOUBT_SHARE) + 1)
+    unknown_share = _UNKNOWN_SHARE_OF_BLOCKS if looks.folds()[1] == BLOCKS else _UNKNOWN_SHARE
     doubt, unknown = (
         np.array(
             [np.quantile(mean, 1 - share) for mean, share in zip(means.T, shares, strict=True)]
         )
-        for shares in (_DOUBT_SHARE, _UNKNOWN_SHARE)
+        for shares in (_DOUBT_SHARE, unknown_share)
     )
     return doubt, unknown
 

@@ -12,6 +12,7 @@ from nextlook.onboard.dataset import Texts
 from nextlook.onboard.features import Kind, Recipe, Returns, extract
 
 FOLDS = 6
+BLOCKS = "blocks of aspect"
 _BLOCK_DEG = 5
 
 
@@ -72,4 +73,4 @@ class TrainingSet:
                 for rows, rank in zip(members, ranks, strict=True):
                     fold[rows] = rank % count
                 return fold, name
-        return np.unique(blocks, return_inverse=True)[1] % count, "blocks of aspect"
+        return np.unique(blocks, return_inverse=True)[1] % count, BLOCKS

@@ -20,7 +20,7 @@ _NOISE_COUNTS = 20.0
 _LEAKAGE_COUNTS = 3000.0
 _HANN_NOISE_BINS = 1.5
 # Waves and sea-surface multipath fade the whole boat from frame to frame.
-_FADING_DB = 2.2
+_FADING_DB = 1.2
 _SPECKLE_SHAPE = 6.0
 _CLUTTER_SHAPE = 3.0
 _ROLL_DEG_PER_M = 5.0

@@ -164,7 +164,7 @@ def test_bad_options(options):
 def test_ais_validity():
     valid = dialect.AIS_FLAGS_VALID_COG | dialect.AIS_FLAGS_VALID_VELOCITY
     reports = (ais(valid), ais(0, heading=51_100), ais(valid, lat=910_000_000))
-    place = {"mmsi": 235_000_001, "lat_deg": 51.5, "lon_deg": -1.25}
+    place = {"mmsi": 235_000_001, "lat_deg": 51.5, "lon_deg": -1.25, "age_s": 1}
     assert decode("mavlink", b"".join(map(mavlink, reports))) == [
         Vessel(**place, heading_deg=90, course_deg=85.5, speed_mps=4.2),
         Vessel(**place),

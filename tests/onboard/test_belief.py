@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+import scipy.stats
+
+from nextlook.onboard.angles import signed_deg
+from nextlook.onboard.api import InputError, Observer
+from nextlook.onboard.classify import Looks
+from nextlook.onboard.methods.auto import BANDS, TAIL_DEGREES
+from tests.support import simulated
+
+
+@pytest.fixture(scope="module")
+def looks():
+    """One look per degree at a hull that training never saw."""
+    return {
+        name: simulated([name], 360, 1, seed=50)
+        for name in ("cabin", "launch", "launch-twin", "workboat")
+    }
+
+
+def show(observer, data, row, **given):
+    given = given or {"aspect_deg": data.aspect_deg[row]}
+    return observer.look(data.profiles[row], data.range_bin_m, range_m=data.range_m[row], **given)
+
+
+def test_the_tables_are_student_t_densities(model, looks):
+    arrays = {name: array.astype(float) for name, array in model.arrays.items()}
+    features = Looks(model, looks["cabin"][:1]).features
+    components = (features[0] - arrays["centre"]) @ arrays["basis"]
+    expected = np.full((len(model.classes), 72), -np.inf)
+    for condition, band, label, index in np.ndindex(3, 6, len(model.classes), 12):
+        whitened = (
+            components @ arrays["whitening"][condition, band] - arrays["offset"][condition, band]
+        )
+        mean, spread = (
+            arrays[name][condition, band, label, index] for name in ("weights", "spread")
+        )
+        density = scipy.stats.multivariate_t.logpdf(whitened, mean, spread, TAIL_DEGREES)
+        cell = label, BANDS[band, index]
+        expected[cell] = max(expected[cell], density + arrays["log_weight"][condition, band])
+    assert np.ptp(model.classifier.score(features)[0, :-1] - expected) < 0.01
+
+
+@pytest.mark.parametrize("angle", ["aspect_deg", "bearing_deg"])
+def test_repeating_a_look_manufactures_no_certainty(model, looks, angle):
+    data = looks["launch-twin"]
+    for row in (20, 33, 90):
+        observer = Observer(model)
+        answers = [show(observer, data, row, **{angle: row}) for _ in range(50)]
+        assert answers[-1]["llr"] == pytest.approx(
+            answers[0]["llr"], abs=1e-3 if "aspect" in angle else 0.7
+        )
+
+
+def test_learning_the_heading_does_not_count_the_same_view_again(model, looks):
+    observer, fresh = Observer(model), Observer(model)
+    show(observer, looks["cabin"], 10, bearing_deg=130)
+    twice = show(observer, looks["cabin"], 10, bearing_deg=130, aspect_deg=10)
+    assert twice["llr"] < 1.2 * show(fresh, looks["cabin"], 10)["llr"]
+
+
+def test_twins_stay_even_until_the_sector_in_which_they_differ(model, looks):
+    for name in ("launch", "launch-twin"):
+        observer = Observer(model)
+        before = [show(observer, looks[name], row) for row in range(200, 90, -2)][-1]
+        assert before["decision"] is None
+        assert 0.2 < before["probabilities"][name] < 0.8
+        assert 30 <= before["next_aspect_deg"] <= 60 or before["next_aspect_deg"] in (20, 25)
+        after = [show(observer, looks[name], row) for row in range(60, 28, -2)][-1]
+        assert (after["decision"], after["next_aspect_deg"]) == (name, None)
+
+
+def test_the_heading_of_a_turning_boat_comes_from_the_profiles(model, looks):
+    observer = Observer(model)
+    for frame in range(70):
+        heading_deg, bearing_deg = 200 - max(frame - 40, 0) * 2, 150 + 2 * frame
+        row = (bearing_deg - heading_deg) % 360
+        answer = show(observer, looks["cabin"], row, bearing_deg=bearing_deg, time_s=1.48 * frame)
+        if frame in (40, 69):
+            assert abs(signed_deg(answer["target_heading_deg"] - heading_deg)) < 15
+    assert answer["decision"] == "cabin"
+
+
+def test_a_boat_outside_the_library_ends_unknown(model, looks):
+    observer = Observer(model)
+    answers = [show(observer, looks["workboat"], row) for row in range(0, 360, 40)]
+    assert answers[-1]["decision"] == "unknown"
+    assert answers[-1]["label"] in model.classes
+
+
+def test_a_decision_is_revocable(model, looks):
+    observer = Observer(model)
+    assert [show(observer, looks["cabin"], row) for row in (0, 20)][-1]["decision"] == "cabin"
+    answers = [show(observer, looks["launch-twin"], row) for row in range(30, 200, 10)]
+    assert (answers[-1]["label"], answers[-1]["decision"] == "cabin") == ("launch-twin", False)
+
+
+def test_weak_echoes_lower_confidence_and_noise_gives_none(model):
+    confidence = []
+    for snr_db in (25, 2, -20):
+        data = simulated(["cabin", "dinghy"], 36, 1, seed=50, snr_db=(snr_db, snr_db))
+        answers = [show(Observer(model), data, row) for row in range(len(data))]
+        confidence.append(np.mean([max(each["probabilities"].values()) for each in answers]))
+    assert confidence[0] > confidence[1] + 0.05 > confidence[2] + 0.3
+    assert {each["decision"] for each in answers} == {None}
+
+
+def test_priors_and_thresholds_are_the_users(model, looks):
+    def answer(**settings):
+        return show(Observer(model, **settings), looks["launch"], 180)
+
+    def odds(each):
+        return each["probabilities"]["launch"] / each["probabilities"]["launch-twin"]
+
+    assert odds(answer(priors={"launch": 9})) == pytest.approx(9 * odds(answer()))
+    assert answer(priors={"launch": 9})["decision"] is None
+    assert answer(priors={"launch": 9}, class_confidence={"launch": 0.7})["decision"] == "launch"
+    with pytest.raises(InputError, match="no class 'ferry'"):
+        answer(priors={"ferry": 2})
+
+
+def test_a_look_outside_the_training_conditions_is_labelled_but_not_decided(model, looks):
+    answer = show(Observer(model), looks["cabin"], 0, aspect_deg=0, depression_deg=20)
+    assert (answer["status"], answer["label"], answer["decision"]) == (
+        "outside_model",
+        "cabin",
+        None,
+    )
