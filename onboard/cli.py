@@ -1,6 +1,7 @@
 """The `nextlook` command line. It imports only the command that was called."""
 
 import argparse
+import io
 import logging
 import os
 import pkgutil
@@ -45,6 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     # The matrices are small: more threads only spin, and would make replay depend on core count.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("nextlook").setLevel(logging.INFO)
     try:

@@ -33,6 +33,8 @@ class Input:
     command_port: str | None = None
 
     def __post_init__(self) -> None:
+        if ":" not in self.decoder:
+            object.__setattr__(self, "decoder", self.decoder.lower())
         if self.command_port and not (self.radar_cfg or "cfg" in self.options):
             raise InputError("command_port needs radar_cfg")
 

@@ -19,6 +19,7 @@ _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _MAX_TITLE_LINES = 50
 # "12", "bin12", "p_012" or "4.5 m": all bin columns share what surrounds their number.
 _BIN_NAME = re.compile(r"(\D*?)(\d+(?:[.,]\d+)?)(\D*)")
+_NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -53,19 +54,17 @@ def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
 
 
 def _bin_columns(names: list[str]) -> list[int]:
-    """The bin columns in order of their numbers. Any other unknown column is refused."""
+    """The bin columns in order of their numbers."""
     if repeated := [name for name in _NAMED if names.count(name) > 1]:
         raise InputError(f"there are two columns named {repeated[0]}")
     others = {column: name for column, name in enumerate(names) if name and name not in _NAMED}
     matches = {column: _BIN_NAME.fullmatch(name) for column, name in others.items()}
     last = next((match for match in reversed(matches.values()) if match), None)
-    numbers = {}
-    for column, match in matches.items():
-        if not (match and last and match.group(1, 3) == last.group(1, 3)):
-            raise InputError(
-                f"column {names[column]!r} is neither a numbered bin nor one of {', '.join(_NAMED)}"
-            )
-        numbers[column] = float(match[2].replace(",", "."))
+    numbers = {
+        column: float(match[2].replace(",", "."))
+        for column, match in matches.items()
+        if match and last and match.group(1, 3) == last.group(1, 3)
+    }
     steps = np.diff(sorted(numbers.values()))
     if len(steps) < MIN_BINS - 1 or not 0 < steps.max() <= 1.5 * steps.min():
         raise InputError("the header must name one column per bin, evenly numbered: bin0, bin1…")
@@ -79,6 +78,8 @@ def _read_rows(
     numeric = {name: names.index(name) for name in (*NUMBER_COLUMNS, *SCALARS) if name in names}
     texts: dict[str, list[str]] = {name: [] for name in TEXT_COLUMNS if name in names}
     columns = [*numeric.values(), *bins]
+    known = {*columns, *map(names.index, texts)}
+    remarks = [column for column, name in enumerate(names) if name and column not in known]
     last_column = max(column for column, name in enumerate(names) if name)
     numbers = _NumberReader(delimiter)
     table = []
@@ -87,6 +88,12 @@ def _read_rows(
             continue
         if len(cells) <= last_column or any(map(str.strip, cells[last_column + 1 :])):
             raise InputError(f"line {line} has {len(cells)} cells, the header {last_column + 1}")
+        for column in remarks:
+            # Text can be passed over, but numbers under a strange name may be the aspect.
+            if _NUMBER.fullmatch(cells[column].strip()):
+                raise InputError(
+                    f"column {names[column]!r} is neither a numbered bin nor one of {', '.join(_NAMED)}"
+                )
         table.append(numbers.read([cells[column] for column in columns], line))
         if not np.isfinite(table[-1][len(numeric) :]).all():
             raise InputError(f"line {line} has a bin that is empty or not finite")

@@ -41,7 +41,9 @@ def summary(actual: Ints, predicted: Ints, classes: Sequence[str]) -> dict[str, 
     overall = {}
     for name in per_class[0]:
         known = [value for each in counted if (value := each[name]) is not None]
-        overall[name] = sum(known) / len(known) if known else None
+        # A class without errors has no finite LLR, and leaving it out would lower the mean.
+        defined = len(known) == len(counted) if name == "llr" else bool(known)
+        overall[name] = sum(known) / len(known) if defined else None
     return {
         "count": len(actual),
         "accuracy": _ratio(int(confusion.trace()), int(confusion.sum() - confusion.trace())),

@@ -184,6 +184,7 @@ CSV = f"label,aspect_deg,{BINS}\nCôte,-10.5,1,2.25,3,4,5,6,7,8\ntug,,1,1,1,1,1,
         + CSV.replace("label,aspect_deg", "Label,Aspect (deg)")
         + ",,,,,,,,,\n",
         CSV.replace("\n", ",\n"),
+        CSV.replace("\n", ",remarks\n"),
         "," + CSV.replace("\nC", "\n0,C").replace("\nt", "\n1,t"),
     ],
 )
