@@ -27,5 +27,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/dev.stamp: pyproject.toml requirements-dev.txt | $(BIN)/pip
-	$(PIP) --editable '.[area,devices,cluster]' --requirement requirements-dev.txt >&2
+	$(PIP) --editable '.[area,cluster,cnn,devices]' --requirement requirements-dev.txt >&2
 	touch $@

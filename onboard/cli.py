@@ -31,8 +31,18 @@ COMMANDS = {
 _EXTRAS = {
     "area": ("shapely",),
     "devices": ("pyais", "pymavlink", "pynmeagps"),
-    "train": ("matplotlib", "scipy", "sklearn", "threadpoolctl", "tomlkit", "tqdm"),
+    "train": (
+        "jinja2",
+        "matplotlib",
+        "mcap",
+        "scipy",
+        "sklearn",
+        "threadpoolctl",
+        "tomlkit",
+        "tqdm",
+    ),
     "sim": ("numba", "trimesh"),
+    "cnn": ("onnx", "onnxscript", "torch"),
     "cluster": ("dask", "distributed"),
 }
 

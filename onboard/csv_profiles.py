@@ -91,9 +91,8 @@ def _read_rows(
         for column in remarks:
             # Text can be passed over, but numbers under a strange name may be the aspect.
             if _NUMBER.fullmatch(cells[column].strip()):
-                raise InputError(
-                    f"column {names[column]!r} is neither a numbered bin nor one of {', '.join(_NAMED)}"
-                )
+                choice = f"a numbered bin nor one of {', '.join(_NAMED)}"
+                raise InputError(f"column {names[column]!r} is neither {choice}")
         table.append(numbers.read([cells[column] for column in columns], line))
         if not np.isfinite(table[-1][len(numeric) :]).all():
             raise InputError(f"line {line} has a bin that is empty or not finite")

@@ -1,0 +1,1 @@
+"""Training the convolutional networks, and exporting them to ONNX."""

@@ -1,0 +1,104 @@
+"""What every method first needs of its data: classes, a recipe, located returns, conditions."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.angles import SECTORS, sectors_of
+from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.belief import UNKNOWN
+from nextlook.onboard.dataset import ProfileSet
+from nextlook.onboard.detect import LONGEST_BINS, blind_zone_bins, detect
+from nextlook.onboard.features import MAX_CROP_BINS, Kind, Recipe, Returns, locate
+from nextlook.onboard.model import Conditions
+from nextlook.trainer.fit.training_set import TrainingSet
+
+MAX_CLASSES = 100
+_THIN_LOOKS = 5
+_LENGTH_SAMPLE = 2000
+# A crop holds the longest target, its shadow and some sea on both sides, if the bins allow.
+_CROP_PER_LENGTH = 1.8
+_LEAST_CROP_PER_LENGTH = 1.3
+
+
+def column(sets: Sequence[ProfileSet], name: str) -> np.ndarray:
+    return np.concatenate([getattr(each, name) for each in sets])
+
+
+def choose_recipe(sets: Sequence[ProfileSet], kind: Kind) -> Recipe:
+    range_m = column(sets, "range_m")
+    reference_m = float(np.nanmedian(range_m)) if np.isfinite(range_m).any() else None
+    recipe = Recipe(kind, max(each.range_bin_m for each in sets), reference_range_m=reference_m)
+    if not kind.startswith("shape"):
+        return recipe
+    length_m = max(map(_longest_target_m, sets))
+    bin_m = max(recipe.range_bin_m, _LEAST_CROP_PER_LENGTH * length_m / MAX_CROP_BINS)
+    crop_bins = 8 * math.ceil(_CROP_PER_LENGTH * length_m / bin_m / 8)
+    crop_bins = min(max(crop_bins, 16), MAX_CROP_BINS)
+    return dataclasses.replace(recipe, range_bin_m=bin_m, crop_bins=crop_bins)
+
+
+def _longest_target_m(data: ProfileSet) -> float:
+    rows = np.random.default_rng(0).permutation(len(data))[:_LENGTH_SAMPLE]
+    blind_bins, longest_bins = blind_zone_bins(data.profiles.shape[1]), LONGEST_BINS
+    while True:
+        found = (detect(data.profiles[row], 16, longest_bins, blind_bins) for row in rows)
+        lengths = [max(each, key=lambda one: one.energy).length_bins for each in found if each]
+        length_bins = float(np.quantile(lengths, 0.98)) if lengths else LONGEST_BINS / 2
+        if length_bins <= longest_bins or longest_bins >= 8 * LONGEST_BINS:
+            return min(length_bins, longest_bins) * data.range_bin_m
+        longest_bins *= 2
+
+
+def classes_of(sets: Sequence[ProfileSet]) -> tuple[tuple[str, ...], Ints]:
+    """The class names, and each look's index into them."""
+    classes, label, counts = np.unique(
+        column(sets, "label"), return_inverse=True, return_counts=True
+    )
+    if classes[0] == "":
+        raise InputError(f"{counts[0]} of {len(label)} looks have no label")
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise InputError(f"training takes 2 to {MAX_CLASSES} classes, not {len(classes)}")
+    folded = [name.casefold() for name in classes.tolist()]
+    if UNKNOWN in folded:
+        raise InputError(f"no class may be called {UNKNOWN!r}, which is the answer for strangers")
+    if twins := [name for name in classes.tolist() if folded.count(name.casefold()) > 1]:
+        raise InputError(f"labels {twins} differ only in letter case; spell each class one way")
+    return tuple(classes.tolist()), label
+
+
+def training_set(sets: Sequence[ProfileSet], recipe: Recipe) -> TrainingSet:
+    classes, label = classes_of(sets)
+    parts = [locate(each.profiles, each.range_bin_m, recipe.range_bin_m) for each in sets]
+    columns = (column(sets, name) for name in ("aspect_deg", "range_m", "hull", "flight"))
+    return TrainingSet(classes, Returns.join(parts), label, *columns)
+
+
+def coverage_notes(looks: TrainingSet) -> list[str]:
+    counts = np.zeros((len(looks.classes), SECTORS), int)
+    np.add.at(counts, (looks.label, sectors_of(looks.aspect_deg)), 1)
+    notes = []
+    for name, row in zip(looks.classes, counts, strict=True):
+        thin = (row > 0) & (row < _THIN_LOOKS)
+        for state, sectors in (("no looks", row == 0), (f"under {_THIN_LOOKS} looks", thin)):
+            if sectors.any():
+                numbers = ", ".join(map(str, np.flatnonzero(sectors) + 1))
+                notes.append(f"{name} has {state} in sector {numbers}")
+    return notes
+
+
+def conditions_of(sets: Sequence[ProfileSet]) -> Conditions:
+    def span(values: Floats) -> tuple[float, float] | None:
+        known = values[np.isfinite(values)]
+        return (float(known.min()), float(known.max())) if len(known) else None
+
+    # A correction that the sets disagree on says nothing about the radar that will fly.
+    calibration = dict(set.intersection(*(set(each.calibration.items()) for each in sets)))
+    return Conditions(
+        span(column(sets, "range_m")),
+        span(column(sets, "depression_deg")),
+        dict(sorted(calibration.items())),
+    )
