@@ -17,6 +17,8 @@ from nextlook.onboard.model import Conditions
 from nextlook.trainer.fit.training_set import TrainingSet
 
 MAX_CLASSES = 100
+#: The methods that can learn from looks whose aspect is not known.
+ASPECT_FREE_METHODS = ("pooled", "power")
 _THIN_LOOKS = 5
 _LENGTH_SAMPLE = 2000
 # A crop holds the longest target, its shadow and some sea on both sides, if the bins allow.
@@ -26,6 +28,16 @@ _LEAST_CROP_PER_LENGTH = 1.3
 
 def column(sets: Sequence[ProfileSet], name: str) -> np.ndarray:
     return np.concatenate([getattr(each, name) for each in sets])
+
+
+def usable_sets(sets: Sequence[ProfileSet], method: str) -> list[ProfileSet]:
+    """The looks that a method can learn from."""
+    if method in ASPECT_FREE_METHODS:
+        return list(sets)
+    usable = [each[known] for each in sets if (known := np.isfinite(each.aspect_deg)).any()]
+    if not usable:
+        raise InputError(f"method {method} needs the boat's heading: give aspect_deg")
+    return usable
 
 
 def choose_recipe(sets: Sequence[ProfileSet], kind: Kind) -> Recipe:

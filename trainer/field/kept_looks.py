@@ -1,0 +1,53 @@
+"""The looks that a model was fitted to, kept in a file beside it. Flight never reads them."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.dataset import ProfileSet
+from nextlook.onboard.features import Returns
+from nextlook.onboard.model import load_model
+from nextlook.trainer.fit.training_set import TrainingSet
+from nextlook.trainer.jobs import load_arrays, save_arrays
+from nextlook.trainer.prepare import training_set, usable_sets
+
+_COLUMNS = ("label", "aspect_deg", "range_m", "hull", "flight")
+
+
+def kept_path(model_path: Path) -> Path:
+    return model_path.with_name(f"{model_path.name}.looks")
+
+
+def save_beside(model_path: Path, sets: Sequence[ProfileSet]) -> None:
+    """Keep the training sets of a model that has been saved. A network keeps none."""
+    model = load_model(model_path)
+    if model.method != "cnn":
+        save_looks(model_path, training_set(usable_sets(sets, model.method), model.recipe))
+
+
+def save_looks(model_path: Path, looks: TrainingSet) -> None:
+    """Only the window round each target is kept, so the file does not grow with the bins."""
+    arrays = {name: getattr(looks, name) for name in _COLUMNS} | vars(looks.returns)
+    identity = {"classes": np.array(looks.classes), "model": np.array(_digest(model_path))}
+    save_arrays(kept_path(model_path), arrays | identity)
+
+
+def load_looks(model_path: Path) -> TrainingSet:
+    path = kept_path(model_path)
+    if not path.exists():
+        raise InputError(f"{path} is missing; copy it along with the model, or train again")
+    arrays = load_arrays(path)
+    if arrays is None or {*_COLUMNS, "over_floor", "floor", "classes", "model"} - set(arrays):
+        raise InputError(f"{path}: damaged; train the model again")
+    if str(arrays["model"]) != _digest(model_path):
+        raise InputError(f"{path}: holds the looks of another model than {model_path.name}")
+    returns = Returns(arrays["over_floor"], arrays["floor"])
+    columns = (arrays[name] for name in _COLUMNS)
+    return TrainingSet(tuple(arrays["classes"].tolist()), returns, *columns)
+
+
+def _digest(model_path: Path) -> str:
+    return hashlib.sha256(model_path.read_bytes()).hexdigest()
