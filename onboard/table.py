@@ -108,7 +108,8 @@ class Table:
         delimiter, width = self._delimiter, len(others) + len(block)
         in_order = block == list(range(len(others), width))
         for line, text in lines:
-            if not text.strip(f'{delimiter}" \r\n') or (text[0] == "#" and delimiter not in text):
+            blank = not (text.strip(f'{delimiter}" \r\n') or text.count('"') % 2)
+            if blank or (text[0] == "#" and delimiter not in text):
                 continue
             if in_order and '"' not in text and text.count(delimiter) == width - 1:
                 # Splitting a row into hundreds of strings would take most of the time.
@@ -129,13 +130,17 @@ def _split(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> list
     return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict), [])
 
 
+def _column_name(cell: str) -> str:
+    return re.sub(r"[\s_()\[\]#-]+", "_", cell.casefold().replace("°", " deg")).strip("_")
+
+
 def _find_header(
     lines: _Lines, header: str, is_header: Callable[[list[str]], bool]
 ) -> tuple[str, list[str]]:
     for _, text in itertools.islice(lines, _MAX_TITLE_LINES):
         for delimiter in "\t;|,":
             cells = _split([text], delimiter, strict=False)
-            names = [re.sub(r"[\s_()\[\]#-]+", "_", cell.casefold()).strip("_") for cell in cells]
+            names = [_column_name(cell) for cell in cells]
             while names and not names[-1]:
                 names.pop()
             if is_header(names):

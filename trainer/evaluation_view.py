@@ -24,7 +24,8 @@ _COLUMNS = {
 _TITLES = {"per_sector": "sector", "by_looks": "looks", "kernels": "kernel"}
 
 
-def _grid(rows: list[list[str]]) -> Iterator[str]:
+def text_grid(rows: list[list[str]]) -> Iterator[str]:
+    """Aligned columns, and a blank line after them."""
     rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     yield from ("  ".join(map(str.rjust, row, widths)) for row in rows)
@@ -37,7 +38,7 @@ def _table(title: str, rows: dict[str, dict[str, Any]]) -> Iterator[str]:
 
     keys = [key for key in _COLUMNS if any(row.get(key) is not None for row in rows.values())]
     body = [[name, *(cell(row.get(key)) for key in keys)] for name, row in rows.items()]
-    return _grid([[title, *(_COLUMNS[key] for key in keys)], *body])
+    return text_grid([[title, *(_COLUMNS[key] for key in keys)], *body])
 
 
 def as_text(result: dict[str, Any]) -> str:
@@ -45,7 +46,7 @@ def as_text(result: dict[str, Any]) -> str:
     totals = {"one look": overall} | {key: result[key] for key in ("encounters",) if key in result}
     lines = [*_table(f"method {result['method']}", totals)]
     counts = zip(classes, overall["confusion"], strict=True)
-    lines += _grid(
+    lines += text_grid(
         [["actual \\ predicted", *classes], *([name, *map(str, row)] for name, row in counts)]
     )
     lines += _table("class", overall["per_class"])

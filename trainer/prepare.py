@@ -10,7 +10,7 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.angles import SECTORS, sectors_of
 from nextlook.onboard.arrays import Floats, Ints
 from nextlook.onboard.belief import UNKNOWN
-from nextlook.onboard.dataset import ProfileSet
+from nextlook.onboard.dataset import ProfileSet, Texts
 from nextlook.onboard.detect import LONGEST_BINS, blind_zone_bins, detect
 from nextlook.onboard.features import MAX_CROP_BINS, Kind, Recipe, Returns, locate
 from nextlook.onboard.model import Conditions
@@ -19,7 +19,7 @@ from nextlook.trainer.fit.training_set import TrainingSet
 MAX_CLASSES = 100
 #: The methods that can learn from looks whose aspect is not known.
 ASPECT_FREE_METHODS = ("pooled", "power")
-_THIN_LOOKS = 5
+THIN_LOOKS = 5
 _LENGTH_SAMPLE = 2000
 # A crop holds the longest target, its shadow and some sea on both sides, if the bins allow.
 _CROP_PER_LENGTH = 1.8
@@ -67,9 +67,11 @@ def _longest_target_m(data: ProfileSet) -> float:
 
 def classes_of(sets: Sequence[ProfileSet]) -> tuple[tuple[str, ...], Ints]:
     """The class names, and each look's index into them."""
-    classes, label, counts = np.unique(
-        column(sets, "label"), return_inverse=True, return_counts=True
-    )
+    return index_classes(column(sets, "label"))
+
+
+def index_classes(labels: Texts) -> tuple[tuple[str, ...], Ints]:
+    classes, label, counts = np.unique(labels, return_inverse=True, return_counts=True)
     if classes[0] == "":
         raise InputError(f"{counts[0]} of {len(label)} looks have no label")
     if not 2 <= len(classes) <= MAX_CLASSES:
@@ -82,20 +84,38 @@ def classes_of(sets: Sequence[ProfileSet]) -> tuple[tuple[str, ...], Ints]:
     return tuple(classes.tolist()), label
 
 
-def training_set(sets: Sequence[ProfileSet], recipe: Recipe) -> TrainingSet:
-    classes, label = classes_of(sets)
+def training_set(
+    sets: Sequence[ProfileSet], recipe: Recipe, earlier: TrainingSet | None = None
+) -> TrainingSet:
+    """The looks of `earlier` come first."""
     parts = [locate(each.profiles, each.range_bin_m, recipe.range_bin_m) for each in sets]
-    columns = (column(sets, name) for name in ("aspect_deg", "range_m", "hull", "flight"))
-    return TrainingSet(classes, Returns.join(parts), label, *columns)
+    columns = {name: column(sets, name) for name in ("aspect_deg", "range_m", "hull", "flight")}
+    labels = column(sets, "label")
+    if earlier is not None:
+        parts.insert(0, earlier.returns)
+        columns = {name: np.append(getattr(earlier, name), new) for name, new in columns.items()}
+        labels = np.append(np.array(earlier.classes)[earlier.label], labels)
+    classes, label = index_classes(labels)
+    return TrainingSet(classes, Returns.join(parts), label, **columns)
+
+
+def fits_crop(data: ProfileSet, recipe: Recipe) -> bool:
+    return _longest_target_m(data) <= recipe.crop_bins * recipe.range_bin_m
+
+
+def sector_counts(label: Ints, aspect_deg: Floats, classes: int) -> Ints:
+    """Classes × sectors. Looks without an aspect are not counted."""
+    counts, known = np.zeros((classes, SECTORS), int), ~np.isnan(aspect_deg)
+    np.add.at(counts, (label[known], sectors_of(aspect_deg[known])), 1)
+    return counts
 
 
 def coverage_notes(looks: TrainingSet) -> list[str]:
-    counts = np.zeros((len(looks.classes), SECTORS), int)
-    np.add.at(counts, (looks.label, sectors_of(looks.aspect_deg)), 1)
+    counts = sector_counts(looks.label, looks.aspect_deg, len(looks.classes))
     notes = []
     for name, row in zip(looks.classes, counts, strict=True):
-        thin = (row > 0) & (row < _THIN_LOOKS)
-        for state, sectors in (("no looks", row == 0), (f"under {_THIN_LOOKS} looks", thin)):
+        thin = (row > 0) & (row < THIN_LOOKS)
+        for state, sectors in (("no looks", row == 0), (f"under {THIN_LOOKS} looks", thin)):
             if sectors.any():
                 numbers = ", ".join(map(str, np.flatnonzero(sectors) + 1))
                 notes.append(f"{name} has {state} in sector {numbers}")

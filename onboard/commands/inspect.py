@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -20,28 +21,62 @@ from nextlook.onboard.dataset import NUMBER_COLUMNS, ProfileSet
 from nextlook.onboard.features import locate
 from nextlook.onboard.output import json_line
 from nextlook.onboard.recording import logged_config, logged_model
+from nextlook.onboard.table import csv_text
 from nextlook.onboard.wording import printable
 
 Facts = dict[str, Any]
 
+_SPAN_COLUMNS = ("file", "from_s", "to_s", "encounter", "looks", "range_m", "model_said")
+
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
-    parser.epilog = "example: nextlook inspect model.nlm"
-    parser.add_argument("file", type=Path, help="a model, a profile set or a flight log")
-    parser.add_argument("--json", action="store_true", help="one JSON object")
+    parser.epilog = (
+        "examples:\n  nextlook inspect model.nlm\n"
+        "  nextlook inspect logs/*.nll --labels > labels.csv"
+    )
+    parser.add_argument("files", type=Path, nargs="+", help="models, data sets or flight logs")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="one JSON object for each file")
+    form.add_argument(
+        "--labels", action="store_true", help="the logs' encounters, as a table for `import`"
+    )
     shared.add_data_options(parser)
     options = parser.parse_args(argv)
 
-    with options.file.open("rb") as file:
-        magic = file.read(4)
-    if magic == model_file.MAGIC or options.file.suffix == ".nlm":
-        facts = _model_facts(model_file.load_model(options.file))
-    elif magic == flight_log.SYNC or options.file.suffix == ".nll":
-        facts = _log_facts(flight_log.LogReader(options.file))
-    else:
-        facts = _data_facts(shared.read_data(options.file, options))
-    facts["size_kb"] = round(options.file.stat().st_size / 1000, 1)
-    print(json_line(facts) if options.json else "\n".join(map(printable, _lines(facts))))
+    if options.labels:
+        rows = [row for path in options.files for row in _label_rows(flight_log.LogReader(path))]
+        print(csv_text([(*_SPAN_COLUMNS, "label", "hull", "heading"), *rows]), end="")
+        return
+    for path in options.files:
+        if _starts_with(path, model_file.MAGIC) or path.suffix == ".nlm":
+            facts = _model_facts(model_file.load_model(path))
+        elif is_log(path):
+            facts = _log_facts(flight_log.LogReader(path))
+        else:
+            facts = _data_facts(shared.read_data(path, options))
+        facts = {"file": str(path), **facts, "size_kb": round(path.stat().st_size / 1000, 1)}
+        print(json_line(facts) if options.json else "\n".join(map(printable, _lines(facts))))
+
+
+def is_log(path: Path) -> bool:
+    return _starts_with(path, flight_log.SYNC) or path.suffix == ".nll"
+
+
+def _starts_with(path: Path, magic: bytes) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(magic)) == magic
+
+
+def _label_rows(log: flight_log.LogReader) -> Iterator[list[object]]:
+    """Looks that the model would not judge belong to no encounter, and get rows of their own."""
+    seen = (each for each in log if isinstance(each, dict) and each.get("range_m") is not None)
+    for encounter, group in itertools.groupby(seen, lambda advice: advice.get("encounter")):
+        looks = list(group)
+        first, last = looks[0], looks[-1]
+        said = last["decision"] or last["label"]
+        # Where the comma is the decimal mark, a spreadsheet would take 1.234 for a thousand.
+        span = [str(log.path), round(first["time_s"], 2), round(last["time_s"], 2), encounter]
+        yield [*span, len(looks), round(first["range_m"]), said and printable(said), "", "", ""]
 
 
 def _model_facts(model: model_file.Model) -> Facts:

@@ -14,6 +14,7 @@ from nextlook.onboard.output import atomic_write
 from nextlook.onboard.settings import parse
 from nextlook.trainer.commands import mesh_options
 from nextlook.trainer.commands.mesh_options import job_options, mesh_spec, numbers
+from nextlook.trainer.field.simulated_trial import write_trial
 from nextlook.trainer.jobs import run_jobs, save_arrays
 from nextlook.trainer.mesh.body import BUILT_IN
 from nextlook.trainer.sim import data_sets
@@ -34,6 +35,9 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     boats = [_boat(text, options) for text in options.targets]
     if len({boat.label for boat in boats}) < len(boats):
         raise InputError("two targets have the same class name; give one as NAME=FILE")
+    if options.kind == "trial":
+        print(write_trial(options.out, boats, config.radar, options.seed))
+        return
     aspects_deg = options.aspects or data_sets.all_round_deg(options.looks)
     count = len(boats) * len(aspects_deg) * options.radars
     if count > (limit := _MAX_FRAMES if options.kind == "frames" else _MAX_LOOKS):
@@ -115,6 +119,7 @@ def _options(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.N
         "examples:\n"
         "  nextlook simulate cabin dinghy -o train.npz\n"
         "  nextlook simulate ferry.obj tug=boat7.stl --length-m 9 --up y --forward z -o train.npz\n"
+        "  nextlook simulate --kind trial -o trial\n"
         "  nextlook simulate slicy --kind images --aspects 0:360:45 -o slicy.npz"
     )
     add = parser.add_argument
@@ -126,8 +131,12 @@ def _options(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.N
         help="a built-in name, a mesh file or NAME=FILE (cabin dinghy)",
     )
     add("-o", "--out", type=Path, required=True, metavar="FILE")
-    kinds = ("profiles", "frames", "images")
-    add("--kind", choices=kinds, default="profiles", help="frames are raw, in the native protocol")
+    add(
+        "--kind",
+        choices=("profiles", "frames", "images", "trial"),
+        default="profiles",
+        help="frames are raw, in the native protocol; a trial is a folder of files to import",
+    )
     add("--looks", type=between(1, _MAX_LOOKS), default=1080, help="evenly spaced aspects (1080)")
     add("--aspects", type=numbers, metavar="LIST", help="in degrees, instead of --looks")
     add(

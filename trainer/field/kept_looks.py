@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.arrays import Bools
 from nextlook.onboard.dataset import ProfileSet
 from nextlook.onboard.features import Returns
 from nextlook.onboard.model import load_model
@@ -25,17 +26,17 @@ def save_beside(model_path: Path, sets: Sequence[ProfileSet]) -> None:
     """Keep the training sets of a model that has been saved. A network keeps none."""
     model = load_model(model_path)
     if model.method != "cnn":
-        save_looks(model_path, training_set(usable_sets(sets, model.method), model.recipe))
+        save_kept(model_path, training_set(usable_sets(sets, model.method), model.recipe))
 
 
-def save_looks(model_path: Path, looks: TrainingSet) -> None:
+def save_kept(model_path: Path, looks: TrainingSet) -> None:
     """Only the window round each target is kept, so the file does not grow with the bins."""
     arrays = {name: getattr(looks, name) for name in _COLUMNS} | vars(looks.returns)
     identity = {"classes": np.array(looks.classes), "model": np.array(_digest(model_path))}
     save_arrays(kept_path(model_path), arrays | identity)
 
 
-def load_looks(model_path: Path) -> TrainingSet:
+def load_kept(model_path: Path) -> TrainingSet:
     path = kept_path(model_path)
     if not path.exists():
         raise InputError(f"{path} is missing; copy it along with the model, or train again")
@@ -47,6 +48,12 @@ def load_looks(model_path: Path) -> TrainingSet:
     returns = Returns(arrays["over_floor"], arrays["floor"])
     columns = (arrays[name] for name in _COLUMNS)
     return TrainingSet(tuple(arrays["classes"].tolist()), returns, *columns)
+
+
+def repeats(returns: Returns, kept: Returns) -> Bools:
+    """Which of these looks are among the kept ones."""
+    seen = {row.tobytes() for row in kept.over_floor}
+    return np.array([row.tobytes() in seen for row in returns.over_floor], bool)
 
 
 def _digest(model_path: Path) -> str:

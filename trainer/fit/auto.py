@@ -11,7 +11,7 @@ from nextlook.onboard.features import Recipe, Returns, locate
 from nextlook.trainer.fit import ks
 from nextlook.trainer.fit.held_out import calibrate, cross_validate
 from nextlook.trainer.fit.setting import CHOICES, Setting
-from nextlook.trainer.fit.tables import fit_tables, table_bytes
+from nextlook.trainer.fit.tables import fit_tables, refit_tables, table_bytes
 from nextlook.trainer.fit.training_set import BLOCKS, FOLDS, Fitted, Options, TrainingSet
 
 # A smaller gain in held-out log-loss is noise, and the default stands.
@@ -39,11 +39,14 @@ def fit(looks: TrainingSet, recipe: Recipe, options: Options) -> Fitted:
             raise InputError(f"class {name!r} needs looks from at least 15° of aspect")
 
     sample = looks[looks.sample(_SELECTION_LOOKS, rng)]
-    setting = _choose(sample, recipe, options)
+    setting = options.setting or _choose(sample, recipe, options)
     recipe = dataclasses.replace(recipe, kind=setting.features)
     copies = [looks, *_noisy_copies(looks, rng)]
     features = [each.features(recipe) for each in copies]
-    arrays = fit_tables(looks, features, setting)
+    if options.previous:
+        arrays = refit_tables(looks, features, setting, options.previous)
+    else:
+        arrays = fit_tables(looks, features, setting)
 
     rows = looks.sample(_CALIBRATION_LOOKS, rng)
     held_out = cross_validate(

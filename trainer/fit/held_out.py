@@ -1,19 +1,20 @@
 """Scores of looks under tables that never saw them, and the calibration they imply."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from nextlook.onboard.angles import CELL_DEG, CELLS, GRID_DEG, bell
+from nextlook.onboard.angles import CELLS, GRID_DEG, bell
 from nextlook.onboard.arrays import Floats, Ints
 from nextlook.onboard.belief import MEASURED_SIGMA_DEG
 from nextlook.onboard.methods.auto import BANDS, LikelihoodTables
 from nextlook.onboard.methods.joint_belief import aspect_prior, fit_statistic
 from nextlook.trainer.fit.setting import Setting
-from nextlook.trainer.fit.tables import fit_tables
+from nextlook.trainer.fit.tables import cells_of, fit_tables
 from nextlook.trainer.fit.training_set import BLOCKS, TrainingSet
 
 # Below 1 even if nothing held out is ever wrong: tomorrow's sea is not in the data.
@@ -43,18 +44,19 @@ class HeldOut:
     def __getitem__(self, rows: Any) -> "HeldOut":
         return HeldOut(self.label[rows], self.scores[rows], self.prior[rows])
 
-    def log_likelihood(self, temperature: float) -> Floats:
+    @cached_property
+    def _from_peak(self) -> tuple[Floats, Floats]:
         peak = self.scores[:, :-1].max(axis=2)
-        odds = np.exp(np.float32(temperature) * (self.scores[:, :-1] - peak[..., None]))
-        return np.asarray(np.log((odds @ self.prior[..., None])[..., 0]) + temperature * peak)
+        return peak, self.scores[:, :-1] - peak[..., None]
 
-    def loss(self, log_likelihood: Floats) -> float:
-        own = log_likelihood[np.arange(len(self.label)), self.label]
-        return float(np.mean(logsumexp(log_likelihood, axis=1) - own))
+    def log_likelihood(self, temperature: float) -> Floats:
+        peak, below = self._from_peak
+        odds = np.exp(np.float32(temperature) * below)
+        return np.asarray(np.log((odds @ self.prior[..., None])[..., 0]) + temperature * peak)
 
     def best_temperature(self) -> tuple[float, float]:
         """The least mean negative log-probability of the true class, and its temperature."""
-        return min((self.loss(self.log_likelihood(each)), float(each)) for each in _TEMPERATURES)
+        return min((_loss(self.label, self.log_likelihood(t)), float(t)) for t in _TEMPERATURES)
 
     def true_class_fit(self, temperature: float) -> Floats:
         rows = np.arange(len(self.label))
@@ -63,11 +65,16 @@ class HeldOut:
         return fit_statistic(own[rows, likeliest], self.scores[rows, -1, likeliest])
 
 
+def _loss(label: Ints, log_likelihood: Floats) -> float:
+    own = log_likelihood[np.arange(len(label)), label]
+    return float(np.mean(logsumexp(log_likelihood, axis=1) - own))
+
+
 def cross_validate(
     looks: TrainingSet, features: list[Floats], setting: Setting, folds: int
 ) -> HeldOut:
     """Every look in every noise condition, one condition after another."""
-    near = (np.round(looks.aspect_deg / CELL_DEG).astype(int)[:, None] + _NEAR) % CELLS
+    near = (cells_of(looks.aspect_deg)[:, None] + _NEAR) % CELLS
     prior = np.array([aspect_prior(each, MEASURED_SIGMA_DEG) for each in looks.aspect_deg.tolist()])
     scores = np.empty((len(features), len(looks), len(looks.classes) + 1, len(_NEAR)), np.float32)
     fold, _ = looks.folds(folds)
@@ -91,7 +98,7 @@ def calibrate(
     _, temperature = clean.best_temperature()
     fit = held_out.true_class_fit(temperature)
     log_likelihood = held_out.log_likelihood(temperature)
-    cell = np.round(looks.aspect_deg / CELL_DEG).astype(int) % CELLS
+    cell = cells_of(looks.aspect_deg)
     sharpness = _sharpness(clean, log_likelihood[: len(looks)], cell)
     log_likelihood *= np.resize(sharpness[cell], len(log_likelihood))[:, None]
     groups = np.array_split(snr_db.argsort(), _SNR_KNOTS)
@@ -99,7 +106,7 @@ def calibrate(
 
     shares = np.linspace(1, 0.05, 20)
     best = [
-        np.argmin([held_out[rows].loss(s * log_likelihood[rows]) for s in shares])
+        np.argmin([_loss(held_out.label[rows], s * log_likelihood[rows]) for s in shares])
         for rows in groups
     ]
     # A weaker echo is never worth more than a stronger one, and no echo is worth nothing.
@@ -130,7 +137,7 @@ def _sharpness(held_out: HeldOut, log_likelihood: Floats, cell: Ints) -> Floats:
     sharpness, factors = np.ones(CELLS), np.geomspace(0.4, 2.5, 21)
     for band in BANDS:
         if (rows := np.isin(cell, band)).any():
-            losses = [held_out[rows].loss(each * log_likelihood[rows]) for each in factors]
+            losses = [_loss(held_out.label[rows], each * log_likelihood[rows]) for each in factors]
             prior = 0.5 * (np.log(factors) / _SHARPNESS_SIGMA) ** 2
             sharpness[band] = factors[(rows.sum() * np.array(losses) + prior).argmin()]
     return sharpness

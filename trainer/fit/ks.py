@@ -1,5 +1,7 @@
 """Training for the paper's Algorithm 2, and the Kolmogorov–Smirnov ranking behind it."""
 
+import dataclasses
+
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
@@ -47,6 +49,14 @@ def rank(features: Floats, label: Ints, sector: Ints) -> tuple[Floats, Ints, Int
 
 
 def fit(looks: TrainingSet, recipe: Recipe, options: Options) -> Fitted:
+    fitted = fit_combined(looks, recipe, options)
+    return dataclasses.replace(
+        fitted, arrays=pooled.fit(looks, recipe, options).arrays | fitted.arrays
+    )
+
+
+def fit_combined(looks: TrainingSet, recipe: Recipe, options: Options) -> Fitted:
+    """Without the pooled SVM, which answers until every chosen sector has been seen."""
     rng = np.random.default_rng(options.seed)
     features, sector = looks.features(recipe), sectors_of(looks.aspect_deg)
     counts = np.zeros((SECTORS, len(looks.classes)), int)
@@ -74,9 +84,10 @@ def fit(looks: TrainingSet, recipe: Recipe, options: Options) -> Fitted:
 
     plane = fit_svm(*matched(training), len(looks.classes))
     posterior = smoothed_posterior(plane, *matched(validation))
-    arrays = pooled.fit(looks, recipe, options).arrays | vote_arrays("ks_", [plane], [posterior])
+    arrays = vote_arrays("ks_", [plane], [posterior])
     arrays |= {"top_sectors": sectors.astype(np.int16), "top_features": indices.astype(np.int16)}
     report = {
+        "settings": {"top_a": options.top_a, "max_sectors": options.max_sectors},
         "sector_order": list(dict.fromkeys((sectors + 1).tolist())),
         "top_sectors": (sectors + 1).tolist(),
         "top_features": indices.tolist(),

@@ -14,8 +14,12 @@ def fit(looks: TrainingSet, recipe: Recipe, options: Options) -> Fitted:
     features, sector = looks.features(recipe), sectors_of(looks.aspect_deg)
     classes = len(looks.classes)
     planes, posteriors = [], []
-    for rows in sector == np.arange(SECTORS)[:, None]:
-        planes.append(fit_svm(features[rows], looks.label[rows], classes))
+    old = options.previous
+    for each, rows in enumerate(sector == np.arange(SECTORS)[:, None]):
+        if old and each not in sectors_of(old.new_aspects_deg):
+            planes.append((old.arrays["sector_weights"][each], old.arrays["sector_bias"][each]))
+        else:
+            planes.append(fit_svm(features[rows], looks.label[rows], classes))
         posteriors.append(smoothed_posterior(planes[-1], features[rows], looks.label[rows]))
 
     predictive = np.array(posteriors).diagonal(axis1=1, axis2=2)

@@ -12,13 +12,15 @@ from nextlook.onboard.methods.auto import BANDS
 from nextlook.trainer.fit.regression import Regression, regress
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.svm import fit_svm
-from nextlook.trainer.fit.training_set import TrainingSet
+from nextlook.trainer.fit.training_set import Previous, TrainingSet
 
 Tables = dict[str, NDArray[Any]]
 
 _SPREAD_WINDOW_DEG = 20.0
 _SPREAD_PRIOR_LOOKS = 10.0
 _HINGE_WINDOW_DEG = 15.0
+# About as many as a window held when the setting was chosen. An SVM's time grows faster than this.
+_HINGE_LOOKS = 400
 # Flight is mostly as clear as training was: the other conditions share a tenth of the prior.
 _NOISY_WEIGHT = 0.055
 _OFF_BOW_DEG = np.abs(signed_deg(GRID_DEG))
@@ -36,21 +38,46 @@ def fit_tables(looks: TrainingSet, features: list[Floats], setting: Setting) -> 
     variance, axes = np.linalg.eigh(centred.T @ centred / len(centred))
     top = slice(-1, -setting.components - 1, -1)
     basis = (axes[:, top] / np.sqrt(variance[top] + 1e-4 * variance[-1] + 1e-30)).astype(np.float32)
+    bands = _fit_bands(looks, features, setting, centre, basis)
+    return _complete(bands, centre, basis)
 
+
+def refit_tables(
+    looks: TrainingSet, features: list[Floats], setting: Setting, previous: Previous
+) -> Tables:
+    """The bands of aspect that have no new look keep their tables, bit for bit."""
+    changed = np.isin(BANDS, cells_of(previous.new_aspects_deg)).any(axis=1)
+    if changed.all():
+        return fit_tables(looks, features, setting)
+    centre, basis = previous.arrays["centre"], previous.arrays["basis"]
+    bands = _fit_bands(looks, features, setting, centre, basis)
+    for name, table in bands.items():
+        table[:, ~changed] = previous.arrays[name][:, ~changed]
+    return _complete(bands, centre, basis)
+
+
+def cells_of(aspect_deg: Floats) -> Ints:
+    return np.asarray(np.round(aspect_deg / CELL_DEG).astype(int) % CELLS)
+
+
+def _fit_bands(
+    looks: TrainingSet, features: list[Floats], setting: Setting, centre: Floats, basis: Floats
+) -> Tables:
+    """Each array starts with conditions × bands."""
     values = np.hstack([(each - centre) @ basis for each in features])
     offsets = values.mean(axis=0)
     regression = regress(looks, values - offsets, setting)
     parts = np.arange(len(offsets)).reshape(len(features), -1)
     arrays = _stack([_fit_condition(looks, regression.part(each), setting) for each in parts])
-    whitening = arrays["whitening"].astype(np.float64)
-    log_weight = np.linalg.slogdet(whitening)[1]
+    offset = np.einsum("kd,kbde->kbe", offsets[parts], arrays["whitening"].astype(np.float64))
+    return arrays | {"offset": offset.astype(np.float32)}
+
+
+def _complete(bands: Tables, centre: Floats, basis: Floats) -> Tables:
+    log_weight = np.linalg.slogdet(bands["whitening"].astype(np.float64))[1]
     log_weight[1:] += np.log(_NOISY_WEIGHT)
-    return arrays | {
-        "centre": centre,
-        "basis": basis,
-        "offset": np.einsum("kd,kbde->kbe", offsets[parts], whitening).astype(np.float32),
-        "log_weight": log_weight - log_weight[0].mean(),
-    }
+    log_weight -= log_weight[0].mean()
+    return bands | {"centre": centre, "basis": basis, "log_weight": log_weight}
 
 
 def _stack(parts: list[Tables]) -> Tables:
@@ -58,7 +85,7 @@ def _stack(parts: list[Tables]) -> Tables:
 
 
 def _fit_condition(looks: TrainingSet, fit: Regression, setting: Setting) -> Tables:
-    cell = np.round(looks.aspect_deg / CELL_DEG).astype(int) % CELLS
+    cell = cells_of(looks.aspect_deg)
     background = fit.means.mean(axis=0)
     scatter = _scatter_by_cell(fit.residuals, cell)
     background_scatter = _scatter_by_cell(fit.values - background[cell], cell)
@@ -156,7 +183,9 @@ def _refit_with_hinge_loss(
     for cells in GRID_DEG[band].argsort().reshape(-1, 2):
         first = cells[0]
         apart_deg = signed_deg(looks.aspect_deg - GRID_DEG[band[first]] - CELL_DEG / 2)
-        rows = np.abs(apart_deg) <= _HINGE_WINDOW_DEG
+        rows = np.flatnonzero(np.abs(apart_deg) <= _HINGE_WINDOW_DEG)
+        if len(rows) > _HINGE_LOOKS:
+            rows = np.random.default_rng(0).choice(rows, _HINGE_LOOKS, replace=False)
         if len(np.unique(looks.label[rows])) < len(bias):
             continue
         plane_weights, plane_bias = fit_svm(whitened[rows], looks.label[rows], len(bias))

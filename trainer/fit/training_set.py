@@ -8,12 +8,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextlook.onboard.arrays import Bools, Floats, Ints
+from nextlook.onboard.belief import Arrays
 from nextlook.onboard.dataset import Texts
 from nextlook.onboard.features import Kind, Recipe, Returns, extract
+from nextlook.onboard.model import Description
+from nextlook.trainer.fit.setting import Setting
 
 FOLDS = 6
 BLOCKS = "blocks of aspect"
 _BLOCK_DEG = 5
+# Leaving out a hull or flight that holds more of a class than this leaves too little to fit.
+_LARGEST_GROUP_SHARE = 0.75
+# The work on this many looks stays in cache.
+_BATCH_LOOKS = 1024
+
+
+@dataclass(frozen=True)
+class Previous:
+    """The tables of a model that is being updated, and the aspects of its new looks."""
+
+    arrays: Arrays
+    new_aspects_deg: Floats
 
 
 @dataclass(frozen=True)
@@ -23,6 +38,18 @@ class Options:
     top_a: int = 10
     max_sectors: int | None = None
     seed: int = 0
+    #: The default method's settings, if they are not to be chosen.
+    setting: Setting | None = None
+    #: A method may keep those of these tables that the new looks do not touch.
+    previous: Previous | None = None
+
+    @classmethod
+    def of(cls, model: Description) -> "Options":
+        """What fits the same kind of model again."""
+        settings = model.report.get("settings", {})
+        if model.method == "auto":
+            return cls(features=model.recipe.kind, setting=Setting(**settings))
+        return cls(model.method, model.recipe.kind, **settings)
 
 
 @dataclass(frozen=True)
@@ -54,7 +81,8 @@ class TrainingSet:
         return dataclasses.replace(self, **{name: getattr(self, name)[rows] for name in names})
 
     def features(self, recipe: Recipe) -> Floats:
-        return extract(recipe, self.returns, self.range_m)
+        batches = (slice(row, row + _BATCH_LOOKS) for row in range(0, len(self), _BATCH_LOOKS))
+        return np.vstack([extract(recipe, self.returns[b], self.range_m[b]) for b in batches])
 
     def sample(self, looks: int, rng: np.random.Generator) -> Ints:
         """About that many rows, in which small classes stay whole."""
@@ -64,13 +92,22 @@ class TrainingSet:
 
     def folds(self, count: int = FOLDS) -> tuple[Ints, str]:
         """A fold for each row, and what is left out. Neighbouring aspects are near duplicates."""
-        blocks = (self.aspect_deg // _BLOCK_DEG).astype(int)
         members = [self.label == label for label in range(len(self.classes))]
         for name, groups in (("hulls", self.hull), ("flights", self.flight)):
             ranks = [np.unique(groups[rows], return_inverse=True)[1] for rows in members]
-            if all(each.any() for each in ranks):
+            if all(
+                np.bincount(each, minlength=1).max() <= _LARGEST_GROUP_SHARE * len(each)
+                for each in ranks
+            ):
                 fold = np.empty(len(self), int)
                 for rows, rank in zip(members, ranks, strict=True):
                     fold[rows] = rank % count
                 return fold, name
-        return np.unique(blocks, return_inverse=True)[1] % count, BLOCKS
+        return block_folds(self.aspect_deg, count), BLOCKS
+
+
+def block_folds(aspect_deg: Floats, count: int) -> Ints:
+    """Deals out blocks of aspect. Looks without one are cut into runs of consecutive rows."""
+    runs = np.arange(len(aspect_deg)) * (360 // _BLOCK_DEG) // len(aspect_deg)
+    blocks = np.where(np.isnan(aspect_deg), runs, aspect_deg // _BLOCK_DEG)
+    return np.unique(blocks, return_inverse=True)[1] % count

@@ -5,7 +5,7 @@ import pytest
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.classify import Looks
-from nextlook.trainer.field.kept_looks import kept_path, load_looks, save_beside
+from nextlook.trainer.field.kept_looks import kept_path, load_kept, save_beside
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.train import train
 
@@ -22,7 +22,7 @@ def saved(two_boats, tmp_path):
 
 def test_kept_looks_give_the_features_that_the_model_was_fitted_to(saved):
     model, data, path = saved
-    looks = load_looks(path)
+    looks = load_kept(path)
     assert np.array(looks.classes)[looks.label].tolist() == data.label[1:].tolist()
     assert np.array_equal(looks.features(model.recipe), Looks(model, data[1:]).features)
 
@@ -31,10 +31,10 @@ def test_looks_of_another_model_or_none_are_refused(saved):
     _, data, path = saved
     train([data], Options("pooled")).save(path)
     with pytest.raises(InputError, match="another model"):
-        load_looks(path)
+        load_kept(path)
     kept_path(path).write_bytes(kept_path(path).read_bytes()[:999])
     with pytest.raises(InputError, match="damaged"):
-        load_looks(path)
+        load_kept(path)
     kept_path(path).unlink()
     with pytest.raises(InputError, match="is missing"):
-        load_looks(path)
+        load_kept(path)

@@ -1,0 +1,40 @@
+"""Flight logs and commands for the tests of the field workflow."""
+
+import contextlib
+import dataclasses
+import io
+from collections import defaultdict
+
+from nextlook.firmware_iface.events import Received
+from nextlook.firmware_iface.flight_log import FORMAT_VERSION, SYNC
+from nextlook.firmware_iface.framing import pack
+from nextlook.onboard.cli import main
+from nextlook.onboard.pipeline import Pipeline
+from nextlook.onboard.recording import make_header
+from nextlook.trainer.rig.world import World
+
+
+def command(*arguments, status=0):
+    """Run a command in this process, which saves its imports. Returns its output or refusal."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        assert main(list(map(str, arguments))) == status, err.getvalue()
+    return (err if status else out).getvalue()
+
+
+def write_log(path, scenario, model=None, **settings):
+    """Fly without serial ports, and log it as the loop would. Returns the header and advice."""
+    world = World(scenario)
+    config = dataclasses.replace(world.config(defaultdict(str)), **settings)
+    pipeline, header, flight = Pipeline(config, model), make_header(config, model), []
+    with path.open("wb") as file:
+        file.write(pack(SYNC, {"type": "header", "version": FORMAT_VERSION, **header}))
+        while not world.finished:
+            for burst in world.step():
+                file.write(pack(SYNC, {"type": "received", **burst._asdict()}))
+                for advice in pipeline.handle(Received(*burst)):
+                    advice["timing"] = {"compute_ms": 1.0}
+                    file.write(pack(SYNC, {"type": "advice", "advice": advice}))
+                    world.follow(advice)
+                    flight.append(advice)
+    return header, flight

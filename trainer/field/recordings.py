@@ -1,0 +1,109 @@
+"""The looks in a flight log or in a file of profiles, before anyone has labelled them."""
+
+import dataclasses
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from nextlook.firmware_iface.errors import InputError
+from nextlook.firmware_iface.flight_log import LogReader
+from nextlook.onboard.arrays import Floats
+from nextlook.onboard.dataset import ProfileSet, profile_set
+from nextlook.onboard.detect import LONGEST_BINS, blind_zone_bins, detect
+from nextlook.onboard.geo import bearing_deg
+from nextlook.onboard.replay import logged_events, trusted_config
+from nextlook.onboard.tracker import Contact
+from nextlook.trainer.field.log_frames import log_frames
+
+# A slower boat may only be drifting, bow to the wind.
+_UNDER_WAY_MPS = 1.5
+
+
+@dataclass(frozen=True)
+class Recording:
+    looks: ProfileSet
+    #: For each look: how long the target appears, and the range of its middle along the profile.
+    length_m: Floats
+    echo_range_m: Floats
+    #: How many frames gave no look, by the reason why.
+    unusable: Counter[str]
+    #: Only a flight log has these: each look's UTC, the boat's course, and the length of a burst.
+    utc_s: Floats | None = None
+    course_deg: Floats | None = None
+    burst_s: float | None = None
+    encounters: int = 1
+
+
+def from_profiles(path: Path, data: ProfileSet) -> Recording:
+    unusable = Counter[str]()
+    blind_bins, rows, seen = blind_zone_bins(data.profiles.shape[1]), [], set()
+    for row, profile in enumerate(data.profiles):
+        if (key := hash(profile.tobytes())) in seen:
+            unusable["repeats an earlier profile"] += 1
+        elif found := detect(profile, blind_bins=blind_bins):
+            target = max(found, key=lambda each: each.energy)
+            rows.append((row, target.length_bins, target.centre_bin))
+        else:
+            unusable["no target"] += 1
+        seen.add(key)
+    if not rows:
+        raise InputError(f"{path}: no profile holds a target; check --units")
+    kept, length_bins, centre_bin = np.transpose(rows)
+    looks = data[kept.astype(int)]
+    range_m = centre_bin * data.range_bin_m if np.isnan(looks.range_m).all() else looks.range_m
+    return Recording(looks, length_bins * data.range_bin_m, range_m, unusable)
+
+
+def from_log(path: Path, decoders: Collection[str]) -> Recording:
+    log = LogReader(path)
+    config = trusted_config(log, decoders)
+    unusable = Counter[str]()
+    columns: dict[str, list[float | None]] = defaultdict(list)
+    windows, bin_m, encounters = [], None, set()
+    for frame in log_frames(log, config, logged_events(log, config)):
+        advice, contact = frame.advice, frame.contact
+        if contact is None:
+            unusable[advice["status"].replace("_", " ")] += 1
+            continue
+        bin_m = bin_m or contact.scan.bin_m
+        reach_bins = max(LONGEST_BINS, math.ceil((config.target.max_length_m or 0) / bin_m))
+        window = _window(contact, reach_bins)
+        if not math.isclose(contact.scan.bin_m, bin_m, rel_tol=1e-3):
+            unusable["the range bin changed"] += 1
+        elif window.argmax() != reach_bins:
+            # Training finds the target by its strongest bin.
+            unusable["a stronger return beside the boat"] += 1
+        else:
+            windows.append(window)
+            encounters.add(advice["encounter"])
+            for name in ("time_s", "aspect_deg", "bearing_deg", "range_m", "depression_deg"):
+                columns[name].append(advice[name])
+            under_way = abs(frame.velocity_mps) >= _UNDER_WAY_MPS
+            columns["course_deg"].append(bearing_deg(frame.velocity_mps) if under_way else None)
+            columns["utc_s"].append(frame.utc_s)
+            columns["length_m"].append(contact.detection.length_bins * bin_m)
+    if not windows:
+        reasons = ", ".join(f"{count} {reason}" for reason, count in unusable.items())
+        raise InputError(f"{path}: no frame shows a boat ({reasons or 'it has no radar frames'})")
+    arrays = {name: np.array(values, float) for name, values in columns.items()}
+    scalars = {"range_bin_m": bin_m, **dataclasses.asdict(config.calibration)}
+    return Recording(
+        profile_set({"profiles": np.array(windows), **arrays, **scalars}, "power"),
+        arrays["length_m"],
+        arrays["range_m"],
+        unusable,
+        arrays["utc_s"],
+        arrays["course_deg"],
+        config.radar.burst_s,
+        len(encounters),
+    )
+
+
+def _window(contact: Contact, reach_bins: int) -> Floats:
+    """The bins about the boat's peak, filled with the floor where the scan ends."""
+    padded = np.pad(contact.scan.power, reach_bins, constant_values=contact.detection.floor)
+    return padded[contact.detection.peak_bin :][: 2 * reach_bins].copy()

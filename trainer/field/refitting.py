@@ -1,0 +1,49 @@
+"""Fitting a given kind of model to other looks, and asking it about looks it has not seen."""
+
+import dataclasses
+import math
+import pkgutil
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from nextlook.onboard.arrays import Floats
+from nextlook.onboard.belief import BeliefSettings, DecisionRule, Look
+from nextlook.onboard.features import Recipe
+from nextlook.onboard.model import Conditions, Model
+from nextlook.trainer.fit.training_set import Fitted, Options, TrainingSet
+from nextlook.trainer.train import METHODS
+
+
+def fit(looks: TrainingSet, recipe: Recipe, options: Options) -> Model:
+    """A model without conditions, whose report holds the method's notes."""
+    fitted: Fitted = pkgutil.resolve_name(METHODS[options.method][0])(looks, recipe, options)
+    report = {"looks": len(looks), **fitted.report, "notes": fitted.notes}
+    return Model(
+        options.method, looks.classes, fitted.recipe, Conditions(), report, arrays=fitted.arrays
+    )
+
+
+def with_arrays(model: Model, arrays: dict[str, Floats]) -> Model:
+    return dataclasses.replace(model, arrays={**model.arrays, **arrays})
+
+
+def beliefs(
+    model: Model, looks: TrainingSet, encounters: Iterable[Sequence[int]]
+) -> Iterator[Floats]:
+    """For each list of rows, looks × classes: the probabilities after each look."""
+    rule = DecisionRule(model.classes, BeliefSettings())
+    scores = model.classifier.score(looks.features(model.recipe))
+    columns = zip(looks.returns.snr_db.tolist(), looks.aspect_deg.tolist(), strict=True)
+    seen = [Look(snr_db, None if math.isnan(aspect) else aspect) for snr_db, aspect in columns]
+    for rows in encounters:
+        belief, steps = model.classifier.start(rule), []
+        for row in rows:
+            belief.add(seen[row], scores[row])
+            steps.append(list(belief.verdict().probabilities.values()))
+        yield np.array(steps)
+
+
+def one_look(model: Model, looks: TrainingSet) -> Floats:
+    """Looks × classes, from each look alone."""
+    return np.vstack(list(beliefs(model, looks, ([row] for row in range(len(looks))))))
