@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.belief import BeliefSettings
-from nextlook.onboard.classify import Looks, flag_outside
-from nextlook.onboard.dataset import profile_set
-from nextlook.onboard.encounter import Encounter, Mission
+from nextlook.onboard.classify import Looks, withheld
+from nextlook.onboard.dataset import NUMBER_COLUMNS, ImageSet, ProfileSet, image_set, profile_set
+from nextlook.onboard.encounter import BLANK_ANSWER, Encounter, Mission
 from nextlook.onboard.model import Model, load_model
 from nextlook.onboard.settings import parse
 
@@ -29,32 +29,34 @@ class Observer:
         self._encounter = Encounter(self._mission)
         self._covered = True
 
-    def look(
-        self,
-        profile: ArrayLike,
-        range_bin_m: float,
-        *,
-        aspect_deg: float | None = None,
-        bearing_deg: float | None = None,
-        time_s: float | None = None,
-        range_m: float | None = None,
-        depression_deg: float | None = None,
-    ) -> dict[str, Any]:
-        """Add one profile of linear power. Returns what `nextlook classify --json` would print."""
+    def look(self, profile: ArrayLike, range_bin_m: float, **known: float | None) -> dict[str, Any]:
+        """Add one profile of linear power. Returns what `nextlook classify --json` would print.
+
+        Keywords are `aspect_deg`, `bearing_deg`, `time_s`, `range_m` and `depression_deg`.
+        """
         if np.ndim(profile) != 1:
             raise InputError(f"a look is one profile, not an array of shape {np.shape(profile)}")
-        arrays = {
-            "profiles": np.asarray(profile)[None],
-            "range_bin_m": range_bin_m,
-            "aspect_deg": aspect_deg,
-            "bearing_deg": bearing_deg,
-            "time_s": time_s,
-            "range_m": range_m,
-            "depression_deg": depression_deg,
-        }
-        known = {name: value for name, value in arrays.items() if value is not None}
-        looks = Looks(self._model, profile_set(known))
+        arrays = {"profiles": np.asarray(profile)[None], "range_bin_m": range_bin_m}
+        return self._add(profile_set(arrays | _columns(known), "power"))
+
+    def look_at_image(
+        self, image: ArrayLike, pixel_m: float | None = None, **known: float | None
+    ) -> dict[str, Any]:
+        """The same for one image, complex or magnitude."""
+        arrays = {"images": np.asarray(image)[None], "pixel_m": pixel_m}
+        return self._add(image_set(arrays | _columns(known)))
+
+    def _add(self, data: ProfileSet | ImageSet) -> dict[str, Any]:
+        looks = Looks(self._model, data)
+        if not looks.focused[0]:
+            return BLANK_ANSWER | {"status": "unfocused"}
         self._encounter.add(*next(looks.scored([0])))
         self._covered &= looks.covered[0]
         answer = self._encounter.answer()
-        return answer if self._covered else flag_outside(answer)
+        return answer if self._covered else withheld(answer, "outside_model")
+
+
+def _columns(known: dict[str, float | None]) -> dict[str, Any]:
+    if strange := known.keys() - NUMBER_COLUMNS:
+        raise TypeError(f"a look has no {strange.pop()!r}; use {', '.join(NUMBER_COLUMNS)}")
+    return {name: value for name, value in known.items() if value is not None}

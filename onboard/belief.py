@@ -44,6 +44,8 @@ class Look:
     bearing_deg: float | None = None
     time_s: float | None = None
     aspect_sigma_deg: float = MEASURED_SIGMA_DEG
+    #: An image, not a range profile.
+    imaged: bool = False
 
     @property
     def measured_aspect_deg(self) -> float | None:

@@ -1,16 +1,19 @@
 """Classifying looks that come from a file or a program rather than from a radar."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.arrays import Floats
 from nextlook.onboard.belief import Look
-from nextlook.onboard.dataset import ProfileSet
+from nextlook.onboard.dataset import ImageSet, LookSet, ProfileSet
 from nextlook.onboard.encounter import Encounter, Mission
 from nextlook.onboard.features import extract, locate
+from nextlook.onboard.image_features import check_geometry, image_features
+from nextlook.onboard.methods.joint_belief import LikelihoodClassifier
 from nextlook.onboard.model import Model
 
 # The scores of this many looks stay in cache, and bound the memory that a large file needs.
@@ -22,45 +25,75 @@ def _known(values: Floats) -> list[float | None]:
 
 
 class Looks:
-    """A profile set as one model sees it. Every row is taken to hold a target."""
+    """A data set as one model sees it. Every row is taken to hold a target."""
 
-    def __init__(self, model: Model, data: ProfileSet) -> None:
-        returns = locate(data.profiles, data.range_bin_m, model.recipe.range_bin_m)
-        self.features = extract(model.recipe, returns, data.range_m)
+    def __init__(self, model: Model, data: ProfileSet | ImageSet) -> None:
+        imaged = isinstance(data, ImageSet)
+        model = model.part(imaged=imaged)
+        recipe, classifier = model.recipe, model.classifier
+        if isinstance(data, ImageSet):
+            check_geometry(recipe, data.images, data.pixel_m)
+            self.features, snr_db = image_features(recipe, data.images)
+        else:
+            returns = locate(data.profiles, data.range_bin_m, recipe.range_bin_m)
+            self.features, snr_db = extract(recipe, returns, data.range_m), returns.snr_db
         columns = map(_known, (data.aspect_deg, data.bearing_deg, data.time_s))
-        self.looks = [Look(*row) for row in zip(returns.snr_db.tolist(), *columns, strict=True)]
+        self.looks = [
+            Look(snr, aspect, bearing, time_s, imaged=imaged)
+            for snr, aspect, bearing, time_s in zip(snr_db.tolist(), *columns, strict=True)
+        ]
         self.covered = list(
             map(model.conditions.cover, _known(data.range_m), _known(data.depression_deg))
         )
-        self._classifier = model.classifier
+        self._codes = self.features
+        self._score: Callable[[Floats], Floats] = classifier.score
+        self.focused = [True] * len(data)
+        if isinstance(classifier, LikelihoodClassifier):
+            self._codes, self._score = classifier.encode(self.features), classifier.score_codes
+            self.focused = classifier.focused(self._codes).tolist()
+
+    def extend(self, other: "Looks") -> None:
+        if other._score != self._score:
+            raise InputError("give profiles or images, not both")
+        self.features = np.concatenate([self.features, other.features])
+        self._codes = np.concatenate([self._codes, other._codes])
+        self.looks += other.looks
+        self.covered += other.covered
+        self.focused += other.focused
 
     def scored(self, rows: Sequence[int]) -> Iterator[tuple[Look, Floats]]:
         for start in range(0, len(rows), _BATCH_LOOKS):
             batch = rows[start : start + _BATCH_LOOKS]
-            scores = self._classifier.score(self.features[batch])
+            scores = self._score(self._codes[batch])
             yield from zip((self.looks[row] for row in batch), scores, strict=True)
 
 
-def flag_outside(answer: dict[str, Any]) -> dict[str, Any]:
-    """For an answer that rests on a range or depression the model never saw."""
+def withheld(answer: dict[str, Any], status: str) -> dict[str, Any]:
+    """For an answer that rests on looks which cannot be trusted: its label decides nothing."""
     plan = None if answer["plan"] == "decided" else answer["plan"]
-    return answer | {"status": "outside_model", "decision": None, "plan": plan}
+    return answer | {"status": status, "decision": None, "plan": plan}
 
 
 def classify(
     mission: Mission, looks: Looks, encounters: Sequence[Sequence[int]], *, plan: bool = True
 ) -> Iterator[dict[str, Any]]:
-    """The final answer for each list of rows."""
+    """The final answer for each list of rows. Unfocused rows count only if there is no other."""
+    encounters = [[row for row in rows if looks.focused[row]] or rows for rows in encounters]
     scored = looks.scored([row for rows in encounters for row in rows])
     for rows in encounters:
         encounter = Encounter(mission)
         for _ in rows:
             encounter.add(*next(scored))
         answer = encounter.answer(plan=plan)
-        yield answer if all(looks.covered[row] for row in rows) else flag_outside(answer)
+        if not looks.focused[rows[0]]:
+            answer = withheld(answer, "unfocused")
+        elif not all(looks.covered[row] for row in rows):
+            answer = withheld(answer, "outside_model")
+        yield answer
 
 
-def in_time_order(data: ProfileSet) -> list[list[int]]:
-    """Each encounter's rows, sorted by time where they have one."""
-    times_s = np.nan_to_num(data.time_s, nan=np.inf).tolist()
-    return [sorted(rows, key=times_s.__getitem__) for rows in data.encounters()]
+def in_time_order(data: LookSet) -> list[list[int]]:
+    """Each encounter's rows by time. Images taken at once go clockwise, however they were filed."""
+    keys = [data.time_s, *[data.bearing_deg, data.aspect_deg] * isinstance(data, ImageSet)]
+    rank = np.lexsort(keys[::-1]).argsort().tolist()
+    return [sorted(rows, key=rank.__getitem__) for rows in data.encounters()]

@@ -4,7 +4,7 @@ from typing import Any
 
 from nextlook.onboard.angles import SECTORS, reported_deg, sector_of
 from nextlook.onboard.arrays import Floats
-from nextlook.onboard.belief import BeliefSettings, DecisionRule, Look
+from nextlook.onboard.belief import Belief, BeliefSettings, DecisionRule, Look
 from nextlook.onboard.model import Model
 from nextlook.onboard.planning.planner import Planner
 from nextlook.onboard.planning.route import Geometry
@@ -53,12 +53,19 @@ class Encounter:
         #: By aspect where the heading is measured, else by bearing.
         self.looks_per_sector = [0] * SECTORS
         self._looks = 0
-        self._planner = mission.planner
+        self._mission = mission
         self._policy = mission.planner.new_policy()
-        self._belief = None
+        self._belief: Belief | None = None
         if mission.model and mission.rule:
-            self._belief = mission.model.classifier.start(mission.rule)
+            self._belief = mission.model.start(mission.rule)
         self._first = self._last = Look(0.0)
+
+    def observe(self, look: Look, features: Floats | None) -> None:
+        """Score one row of features, where there is a model, and add the look."""
+        model, scores = self._mission.model, None
+        if model and features is not None:
+            (scores,) = model.part(imaged=look.imaged).classifier.score(features)
+        self.add(look, scores)
 
     def add(self, look: Look, scores: Floats | None) -> None:
         if self._belief is not None and scores is not None:
@@ -85,6 +92,6 @@ class Encounter:
             if verdict.decision is not None:
                 return answer | {"plan": "decided"}
         elapsed_s = (look.time_s or 0.0) - (self._first.time_s or 0.0)
-        return answer | self._planner.advise(
+        return answer | self._mission.planner.advise(
             self._policy, self._belief, aspect_deg, look.bearing_deg, geometry, elapsed_s
         )

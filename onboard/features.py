@@ -16,8 +16,10 @@ RECIPE_VERSION = 1
 PAPER_CROP_BINS = 50
 MAX_CROP_BINS = 64
 
-Kind = Literal["log-norm", "log", "linear-norm", "linear", "power", "shape", "shape-norm"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+ProfileKind = Literal["log-norm", "log", "linear-norm", "linear", "power", "shape", "shape-norm"]
+ImageKind = Literal["magnitude", "complex"]
+Kind = Literal[ProfileKind, ImageKind]
+KINDS: tuple[Kind, ...] = get_args(ProfileKind)
 
 # Coarser data has lost detail that the model needs; much finer data is likely a unit mistake.
 _COARSEST_BIN_RATIO = 1.25
@@ -41,11 +43,14 @@ class Recipe:
     crop_bins: int = bounded(PAPER_CROP_BINS, 8, MAX_CROP_BINS)
     #: Power is corrected to this range by the fourth-power law, where a look's range is known.
     reference_range_m: float | None = bounded(None, 1e-3, 1e7)
+    #: Rows and columns, for a model of images; and their size, where the data states it.
+    image_shape: tuple[int, int] | None = bounded(None, 8, 256)
+    pixel_m: float | None = bounded(None, 1e-4, 1e3)
     version: int = RECIPE_VERSION
 
     @property
     def uses_absolute_power(self) -> bool:
-        return not self.kind.endswith("-norm")
+        return self.image_shape is None and not self.kind.endswith("-norm")
 
 
 @dataclass(frozen=True)

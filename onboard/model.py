@@ -2,10 +2,10 @@
 
 import dataclasses
 import hashlib
+import os
 import pkgutil
 from dataclasses import dataclass, field
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +14,17 @@ import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.angles import SECTORS, sector_centre_deg
-from nextlook.onboard.belief import Arrays, BeliefSettings, Classifier, DecisionRule, Look
+from nextlook.onboard.belief import Arrays, Belief, BeliefSettings, Classifier, DecisionRule, Look
 from nextlook.onboard.features import RECIPE_VERSION, Recipe, extract, locate
+from nextlook.onboard.image_features import image_features
+from nextlook.onboard.methods.joint_belief import JointBelief, LikelihoodClassifier
 from nextlook.onboard.output import atomic_write, json_line
 from nextlook.onboard.settings import parse
 
 MAGIC = b"\xa5NLM"
 FORMAT_VERSION = 1
-# A model travels in the header of each flight log, whose records hold 16 MB.
-MAX_BYTES = 15 * 2**20
+#: The ISAR paper's network takes 209 MB.
+MAX_BYTES = 256 * 2**20
 
 CLASSIFIERS = {
     "auto": "nextlook.onboard.methods.auto:AutoClassifier",
@@ -30,10 +32,13 @@ CLASSIFIERS = {
     "ks": "nextlook.onboard.methods.ks:KsClassifier",
     "pooled": "nextlook.onboard.methods.pooled:PooledClassifier",
     "power": "nextlook.onboard.methods.pooled:PooledClassifier",
+    "cnn": "nextlook.onboard.methods.cnn:NetworkClassifier",
+    "paper-cnn": "nextlook.onboard.methods.paper_cnn:PaperNetworkClassifier",
 }
 
 _DTYPES = {
-    name: np.dtype(name).newbyteorder("<") for name in ("float16", "float32", "float64", "int16")
+    name: np.dtype(name).newbyteorder("<")
+    for name in ("float16", "float32", "float64", "int16", "uint8")
 }
 # Range is corrected for, and noise is trained on; a steeper look changes what is hidden.
 _RANGE_MARGIN = 1.5
@@ -77,33 +82,66 @@ class Model(Description):
     """A trained classifier with everything needed to use it."""
 
     arrays: Arrays
+    #: A network for images of the same classes, beside these tables for profiles.
+    companion: "Model | None" = None
 
     @cached_property
     def classifier(self) -> Classifier:
         classifier: Classifier = pkgutil.resolve_name(CLASSIFIERS[self.method])(self.arrays)
         return classifier
 
+    @property
+    def plans_by_likelihood(self) -> bool:
+        classifier = self.classifier
+        return (
+            isinstance(classifier, LikelihoodClassifier) and len(classifier.calibration.order) > 0
+        )
+
+    def part(self, *, imaged: bool) -> "Model":
+        """The model that takes this kind of look."""
+        part = (imaged and self.companion) or self
+        if (part.recipe.image_shape is not None) != imaged:
+            takes = ("images", "range profiles") if imaged else ("range profiles", "images")
+            raise InputError("these are {}, but the model takes {}".format(*takes))
+        return part
+
+    def start(self, rule: DecisionRule) -> Belief:
+        """A belief that takes the looks of either part."""
+        if self.companion is None:
+            return self.classifier.start(rule)
+        ours, theirs = self.classifier, self.companion.classifier
+        if not (
+            isinstance(ours, LikelihoodClassifier) and isinstance(theirs, LikelihoodClassifier)
+        ):
+            raise InputError("only methods auto and cnn can hold profiles and images together")
+        return JointBelief(ours.calibration, rule, theirs.calibration)
+
     def to_bytes(self) -> bytes:
-        content = dataclasses.asdict(dataclasses.replace(self, arrays={}))
+        body = msgpack.packb({"version": FORMAT_VERSION, **self._content()})
+        return MAGIC + hashlib.sha256(body).digest() + body
+
+    def _content(self) -> dict[str, Any]:
+        content = dataclasses.asdict(dataclasses.replace(self, arrays={}, companion=None))
         for name, array in self.arrays.items():
-            data = array.astype(_DTYPES[array.dtype.name]).tobytes()
+            data = array.astype(_DTYPES[array.dtype.name], copy=False).tobytes()
             content["arrays"][name] = {
                 "dtype": array.dtype.name,
                 "shape": array.shape,
                 "data": data,
             }
-        body = msgpack.packb({"version": FORMAT_VERSION, **content})
-        return MAGIC + hashlib.sha256(body).digest() + body
+        return content | {"companion": self.companion and self.companion._content()}
 
     def save(self, path: Path) -> None:
         with atomic_write(path) as file:
             file.write(self.to_bytes())
 
 
-def load_model(path: str | PathLike[str]) -> Model:
+def load_model(path: str | os.PathLike[str]) -> Model:
     """Read a model file, or raise InputError naming what is wrong with it."""
     with Path(path).open("rb") as file:
-        return model_from_bytes(file.read(MAX_BYTES + 1), path)
+        return model_from_bytes(
+            file.read(min(os.fstat(file.fileno()).st_size, MAX_BYTES) + 1), path
+        )
 
 
 def model_from_bytes(data: bytes, source: object) -> Model:
@@ -115,16 +153,23 @@ def model_from_bytes(data: bytes, source: object) -> Model:
     if hashlib.sha256(body).digest() != digest:
         raise InputError(f"{source}: the model is damaged (its checksum does not match)")
     try:
-        return _checked(_decode(msgpack.unpackb(body), source))
+        content = msgpack.unpackb(body)
+        if content.pop("version") != FORMAT_VERSION:
+            raise InputError(f"{source}: this model's format needs a newer nextlook")
+        companion = content.pop("companion", None)
+        if companion is not None:
+            del companion["companion"]
+            companion = _decode(companion, source, None)
+        return _decode(content, source, companion)
     except InputError:
         raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{source}: the model is malformed ({error!r})") from None
 
 
-def _decode(content: dict[str, Any], source: object) -> Model:
-    if content.pop("version") != FORMAT_VERSION or content["recipe"]["version"] != RECIPE_VERSION:
-        raise InputError(f"{source}: this model's format needs a newer nextlook")
+def _decode(content: dict[str, Any], source: object, companion: Model | None) -> Model:
+    if content["recipe"]["version"] != RECIPE_VERSION:
+        raise InputError(f"{source}: this model's features need a newer nextlook")
     arrays = {
         name: np.frombuffer(array["data"], _DTYPES[array["dtype"]]).reshape(array["shape"])
         for name, array in content.pop("arrays").items()
@@ -132,20 +177,27 @@ def _decode(content: dict[str, Any], source: object) -> Model:
     description = parse(Description, content, source)
     if description.method not in CLASSIFIERS:
         raise InputError(f"{source}: method {description.method!r} needs a newer nextlook")
-    return Model(**vars(description), arrays=arrays)
+    model = Model(**vars(description), arrays=arrays, companion=companion)
+    _try_out(model)
+    return model
 
 
-def _checked(model: Model) -> Model:
+def _try_out(model: Model) -> None:
     """Classify a made-up target, so that tables which do not fit fail now and not in flight."""
     if not all(np.isfinite(array).all() for array in model.arrays.values()):
         raise ValueError("a table is not finite")
+    if model.companion and model.companion.classes != model.classes:
+        raise ValueError("its two parts have different classes")
     json_line([model.report, vars(model.conditions)])
-    with np.errstate(divide="raise", invalid="raise"):
-        bin_m = model.recipe.range_bin_m
-        returns = locate(np.ones((1, 8), np.float32), bin_m, bin_m)
-        (scores,) = model.classifier.score(extract(model.recipe, returns, np.full(1, np.nan)))
-        belief = model.classifier.start(DecisionRule(model.classes, BeliefSettings()))
+    recipe = model.recipe
+    with np.errstate(divide="raise", invalid="raise", over="raise"):
+        if recipe.image_shape:
+            features, _ = image_features(recipe, np.ones((1, *recipe.image_shape), np.complex64))
+        else:
+            returns = locate(np.ones((1, 8), np.float32), 1, 1)
+            features = extract(recipe, returns, np.full(1, np.nan))
+        (scores,) = model.classifier.score(features)
+        belief = model.start(DecisionRule(model.classes, BeliefSettings()))
         for sector in range(SECTORS):
             belief.add(Look(20.0, sector_centre_deg(sector)), scores)
-        belief.verdict()
-    return model
+        json_line(belief.verdict().fields(None))

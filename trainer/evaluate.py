@@ -9,7 +9,7 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.angles import SECTORS, sectors_of
 from nextlook.onboard.belief import UNKNOWN
 from nextlook.onboard.classify import Looks, classify, in_time_order
-from nextlook.onboard.dataset import ProfileSet
+from nextlook.onboard.dataset import LookSet
 from nextlook.onboard.encounter import Mission
 from nextlook.onboard.model import Model
 from nextlook.trainer import metrics
@@ -18,7 +18,7 @@ _DRAWS = 600
 
 
 def draw_encounters(
-    data: ProfileSet, looks: int, draws: int, rng: np.random.Generator, order: Sequence[int] = ()
+    data: LookSet, looks: int, draws: int, rng: np.random.Generator, order: Sequence[int] = ()
 ) -> list[list[int]]:
     """Made-up encounters: one look at a class from each of several sectors.
 
@@ -39,7 +39,7 @@ def draw_encounters(
     return encounters
 
 
-def evaluate(mission: Mission, model: Model, data: ProfileSet, looks: Looks) -> dict[str, Any]:
+def evaluate(mission: Mission, model: Model, data: LookSet, looks: Looks) -> dict[str, Any]:
     if (data.label == "").any():
         raise InputError("every look needs a label")
     index = {name: number for number, name in enumerate(model.classes)}
@@ -76,7 +76,9 @@ def evaluate(mission: Mission, model: Model, data: ProfileSet, looks: Looks) -> 
         if (sector == each).any()
     }
     # The paper's methods are scored in their own order of sectors, as the paper scores them.
-    order = [] if model.method == "auto" else [s - 1 for s in model.report.get("sector_order", [])]
+    order = (
+        [] if model.plans_by_likelihood else [s - 1 for s in model.report.get("sector_order", [])]
+    )
     rng = np.random.default_rng(0)
     drawn = {
         count: draw_encounters(data, count, _DRAWS, rng, order) for count in range(1, SECTORS + 1)
@@ -95,7 +97,7 @@ def _share(flags: list[bool]) -> float | None:
 
 
 def kernel_comparison(
-    training: ProfileSet, training_looks: Looks, data: ProfileSet, looks: Looks
+    training: LookSet, training_looks: Looks, data: LookSet, looks: Looks
 ) -> dict[str, Any]:
     """Pooled SVMs with the paper's three kernels, on the model's features."""
     from sklearn.pipeline import make_pipeline

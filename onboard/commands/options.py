@@ -1,14 +1,15 @@
 """Command-line options that several commands share."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from nextlook.firmware_iface.errors import blaming
+from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.onboard.belief import BeliefSettings
 from nextlook.onboard.classify import Looks
-from nextlook.onboard.dataset import UNITS, ProfileSet, load_profiles
+from nextlook.onboard.data_files import Reading, load_looks
+from nextlook.onboard.dataset import ARRAYS, UNITS, ImageSet, LookSet, ProfileSet, join_columns
 from nextlook.onboard.model import Model
 from nextlook.onboard.settings import parse
 
@@ -36,23 +37,55 @@ def named_number(text: str) -> tuple[str, float]:
         raise argparse.ArgumentTypeError(f"{text!r} is not like hull=0.2") from None
 
 
+def _variable(text: str) -> tuple[str, str]:
+    name, _, variable = text.partition("=")
+    if name.lower() not in ARRAYS or not variable:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like profiles=hrrp or label=data.boat")
+    return name.lower(), variable
+
+
 def add_data_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--range-bin-m", type=between(1e-4, 1e3), help="metres per bin, if the data does not say"
+    add = parser.add_argument
+    add("--range-bin-m", type=between(1e-4, 1e3), help="metres per bin, if the data does not say")
+    add("--units", choices=UNITS, type=str.lower, help="default: power; for images, amplitude")
+    add(
+        "--var",
+        type=_variable,
+        action="append",
+        default=[],
+        metavar="ARRAY=VARIABLE",
+        help="what a .mat or .npz file calls one of our arrays",
     )
-    parser.add_argument(
-        "--units", choices=UNITS, type=str.lower, default="power", help="of the profiles' values"
-    )
+
+
+def read_any(path: Path, options: argparse.Namespace) -> ProfileSet | ImageSet:
+    return load_looks(path, Reading(options.range_bin_m, options.units, dict(options.var)))
 
 
 def read_data(path: Path, options: argparse.Namespace) -> ProfileSet:
-    return load_profiles(path, options.range_bin_m, options.units)
+    data = read_any(path, options)
+    if isinstance(data, ImageSet):
+        raise InputError(f"{path}: holds images, and this needs range profiles")
+    return data
 
 
 def read_looks(model: Model, path: Path, options: argparse.Namespace) -> tuple[ProfileSet, Looks]:
     data = read_data(path, options)
     with blaming(path):
         return data, Looks(model, data)
+
+
+def read_all(
+    model: Model, paths: Sequence[Path], options: argparse.Namespace
+) -> tuple[LookSet, Looks]:
+    """Several files as one."""
+    sets = [read_any(path, options) for path in paths]
+    with blaming(paths[0]):
+        looks = Looks(model, sets[0])
+    for path, data in zip(paths[1:], sets[1:], strict=True):
+        with blaming(path):
+            looks.extend(Looks(model, data))
+    return sets[0] if len(sets) == 1 else join_columns(sets), looks
 
 
 def add_belief_options(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import numpy as np
 
 from nextlook.onboard.angles import GRID_DEG, signed_deg
 from nextlook.onboard.arrays import Floats
-from nextlook.onboard.belief import Arrays, Belief, Classifier, DecisionRule
-from nextlook.onboard.methods.joint_belief import Calibration, JointBelief
+from nextlook.onboard.belief import Arrays
+from nextlook.onboard.methods.joint_belief import LikelihoodClassifier
 
 #: Degrees of freedom of the Student-t likelihood, whose tails keep one odd look from deciding.
 TAIL_DEGREES = 10.0
@@ -47,11 +47,17 @@ class LikelihoodTables:
         flat = np.arange(bands * rows * cells).reshape(bands, rows, cells)
         self._by_aspect = np.hstack(list(flat))[:, BANDS.ravel().argsort()]
 
-    def log_likelihood(self, features: Floats) -> Floats:
-        """Looks × (classes + 1) × aspects."""
-        looks, spaces = len(features), len(self._table)
+    def components(self, features: Floats) -> Floats:
         # The clip keeps the squares of an absurd look within float32.
-        components = np.minimum(np.maximum((features - self._centre).dot(self._basis), -1e6), 1e6)
+        components: Floats = (features - self._centre).dot(self._basis)
+        return np.minimum(np.maximum(components, -6e4), 6e4)
+
+    def log_likelihood(self, features: Floats) -> Floats:
+        return self.from_components(self.components(features))
+
+    def from_components(self, components: Floats) -> Floats:
+        """Looks × (classes + 1) × aspects."""
+        looks, spaces = len(components), len(self._table)
         whitened = components.dot(self._whitening) - self._offset
         whitened = whitened.reshape(looks, spaces, -1).transpose(1, 0, 2)
         terms = (whitened, whitened**2, np.ones((spaces, looks, 1)))
@@ -64,13 +70,13 @@ class LikelihoodTables:
         return best.transpose(1, 0, 2).reshape(looks, -1).take(self._by_aspect, axis=1)
 
 
-class AutoClassifier(Classifier):
+class AutoClassifier(LikelihoodClassifier):
     def __init__(self, arrays: Arrays) -> None:
+        super().__init__(arrays)
         self._tables = LikelihoodTables(arrays)
-        self._calibration = Calibration.from_arrays(arrays)
 
-    def score(self, features: Floats) -> Floats:
-        return self._tables.log_likelihood(features)
+    def encode(self, features: Floats) -> Floats:
+        return self._tables.components(features)
 
-    def start(self, rule: DecisionRule) -> Belief:
-        return JointBelief(self._calibration, rule)
+    def score_codes(self, codes: Floats) -> Floats:
+        return self._tables.from_components(codes)

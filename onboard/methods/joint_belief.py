@@ -1,7 +1,9 @@
 """A belief over class and aspect together, in which looks from one aspect count once."""
 
+import copy
 import functools
 import math
+from abc import abstractmethod
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -16,8 +18,8 @@ from nextlook.onboard.angles import (
     sector_centre_deg,
     signed_deg,
 )
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.belief import UNKNOWN, Arrays, Belief, DecisionRule, Look, Verdict
+from nextlook.onboard.arrays import Bools, Floats
+from nextlook.onboard.belief import UNKNOWN, Arrays, Belief, Classifier, DecisionRule, Look, Verdict
 
 # Looks this far apart share most of their error, so a steady sweep earns one look per 15°.
 _SHARED_ERROR_DEG = 6.0
@@ -52,7 +54,7 @@ class Calibration:
     unknown_novelty: Floats
     #: Mean log-likelihood ratio that one look gives between two classes: classes² × aspects.
     separation: Floats
-    #: Sectors from the highest Kolmogorov–Smirnov statistic to the lowest.
+    #: Sectors from the most telling to the least; none if the training data had no aspects.
     order: Floats
 
     @classmethod
@@ -107,15 +109,19 @@ class JointBelief(Belief):
     heading is measured; otherwise only the radar's own movement counts as a new view.
     """
 
-    def __init__(self, calibration: Calibration, rule: DecisionRule) -> None:
+    def __init__(
+        self, calibration: Calibration, rule: DecisionRule, for_images: Calibration | None = None
+    ) -> None:
         classes = len(calibration.separation)
-        self.calibration = calibration
+        self._calibrations = calibration, for_images or calibration
         #: Classes × aspects: where the latest look came from, if the target is of that class.
         self.aspects: Floats = np.full((classes, CELLS), 1 / CELLS)
         self.probabilities: Floats = np.full(classes, 1 / classes)
         #: How many looks already stand at or near each viewing angle.
         self.coverage: Floats = np.zeros(CELLS)
         self.view_cell = 0
+        #: The viewing angles that other aircraft will see to.
+        self.left_to_others: Bools = np.zeros(CELLS, bool)
         #: Whether only the fit to the library stands between the leading class and a decision.
         self.in_doubt = False
         self._rule = rule
@@ -125,17 +131,23 @@ class JointBelief(Belief):
         self._heading_deg: float | None = None
         self._last: Look | None = None
 
+    @property
+    def calibration(self) -> Calibration:
+        """For the kind of look that came last, which is the kind to plan for."""
+        return self._calibrations[self._last is not None and self._last.imaged]
+
     def add(self, look: Look, scores: Floats) -> None:
-        reliability, fit_deviation, fit_mean = self.calibration.at_snr(look.snr_db)
+        calibration = self._calibrations[look.imaged]
+        reliability, fit_deviation, fit_mean = calibration.at_snr(look.snr_db)
         self._move_view(look)
         prior = self._predict_aspects(look)
 
         peak = scores[:-1].max(axis=1, keepdims=True)
-        tempered = (scores[:-1] - peak) * self.calibration.temperature
+        tempered = (scores[:-1] - peak) * calibration.temperature
         joint = prior * np.exp(tempered)
-        log_likelihood = np.log(joint.sum(axis=1)) + self.calibration.temperature * peak[:, 0]
+        log_likelihood = np.log(joint.sum(axis=1)) + calibration.temperature * peak[:, 0]
         likeliest = joint.argmax(axis=1)
-        log_likelihood *= self.calibration.sharpness[likeliest[log_likelihood.argmax()]]
+        log_likelihood *= calibration.sharpness[likeliest[log_likelihood.argmax()]]
         fit = fit_statistic(scores[self._classes, likeliest], scores[-1, likeliest])
 
         weight = reliability * max(_MIN_HEADING_WEIGHT, 1 / (1 + self.coverage[self.view_cell]))
@@ -151,6 +163,23 @@ class JointBelief(Belief):
         self.coverage = _SHARING @ self._sums[:, 0]
         self._last = look
 
+    def copy(self) -> "JointBelief":
+        other = copy.copy(self)
+        other._sums = self._sums.copy()
+        return other
+
+    def return_to(self, look: Look) -> None:
+        """Reckon aspects from where an earlier look was made, and add nothing."""
+        if self._last and self._last.bearing_deg is not None and look.bearing_deg is not None:
+            shift_cells = cell_of(look.bearing_deg) - cell_of(self._last.bearing_deg)
+            self.aspects = np.roll(self.aspects, shift_cells, axis=1)
+        self._move_view(look)
+        self._last = look
+
+    def leave(self, cells: Bools) -> None:
+        """Plan no looks at these cells, counted clockwise from the latest look."""
+        self.left_to_others = np.roll(cells, self.view_cell)
+
     def verdict(self) -> Verdict:
         totals = (1 / np.maximum(self.coverage, 1)) @ self._sums
         looks, classes = float(totals[0]), len(self._classes)
@@ -162,7 +191,8 @@ class JointBelief(Belief):
         if self.in_doubt:
             strange = novelty > np.interp(looks, counts, self.calibration.unknown_novelty)
             verdict.decision = UNKNOWN if strange and looks >= 0.5 else None
-        verdict.aspect_deg = self._aspect_deg()
+        if len(self.calibration.order) or not self.by_bearing:
+            verdict.aspect_deg = self._aspect_deg()
         return verdict
 
     @property
@@ -214,3 +244,26 @@ class JointBelief(Belief):
             bearing_deg = self._last.bearing_deg
             aspect_deg += signed_deg(bearing_deg - cell_of(bearing_deg) * CELL_DEG)
         return aspect_deg % 360
+
+
+class LikelihoodClassifier(Classifier):
+    """Reduces a look to a short code, which is all that another aircraft needs to score it."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.calibration = Calibration.from_arrays(arrays)
+
+    @abstractmethod
+    def encode(self, features: Floats) -> Floats: ...
+
+    @abstractmethod
+    def score_codes(self, codes: Floats) -> Floats:
+        """Log-likelihoods: looks × (classes, then any boat at all) × aspects."""
+
+    def focused(self, codes: Floats) -> Bools:
+        return np.ones(len(codes), bool)
+
+    def score(self, features: Floats) -> Floats:
+        return self.score_codes(self.encode(features))
+
+    def start(self, rule: DecisionRule) -> Belief:
+        return JointBelief(self.calibration, rule)

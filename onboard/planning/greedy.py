@@ -46,6 +46,7 @@ class InformationPerSecond(Policy):
             contenders,
             belief.in_doubt,
             blocked,
+            belief.left_to_others.tobytes(),
         )
         if grounds != self._grounds or self._goal is None:
             self._grounds = grounds

@@ -22,20 +22,20 @@ POLICIES = {
     "hover": "nextlook.onboard.planning.simple:Hover",
     "random": "nextlook.onboard.planning.simple:RandomSector",
 }
-_DEFAULT_POLICIES = {None: "coverage", "auto": "information"}
 # The track of a boat that may turn does not stay within a narrow beam for longer.
 _MAX_QUIET_S = 15.0
 
 
 class Planner:
     def __init__(self, settings: PlannerSettings, model: Model | None, frame_s: float) -> None:
-        method = model.method if model else None
-        name = settings.policy or _DEFAULT_POLICIES.get(method, "best_unseen")
+        informed = model is not None and model.plans_by_likelihood
+        usual = "information" if informed else "best_unseen" if model else "coverage"
+        name = settings.policy or usual
         if name not in POLICIES:
             raise InputError(f"planner.policy is {name!r}; choose from {', '.join(POLICIES)}")
         self._policy_type: type[Policy] = pkgutil.resolve_name(POLICIES[name])
-        if self._policy_type.needs_likelihoods and method != "auto":
-            raise InputError(f"planner.policy {name!r} needs a model trained with --method auto")
+        if self._policy_type.needs_likelihoods and not informed:
+            raise InputError(f"planner.policy {name!r} needs an auto or cnn model of aspects")
         if settings.cost == "transmissions" and not self._policy_type.needs_likelihoods:
             raise InputError(f"planner.cost 'transmissions' does not work with policy {name!r}")
         self.router = Router(settings, model.conditions if model else Conditions())

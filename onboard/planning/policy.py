@@ -51,7 +51,7 @@ class Move:
 class Policy(ABC):
     """Chooses moves for one encounter."""
 
-    #: Whether it needs the `auto` method's belief.
+    #: Whether it needs a `JointBelief`.
     needs_likelihoods = False
 
     def __init__(self, settings: PlannerSettings) -> None:

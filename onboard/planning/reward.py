@@ -40,7 +40,8 @@ def information(belief: JointBelief, paths: Ints) -> Floats:
     separation = belief.calibration.separation[leader].take(rivals, axis=0).astype(np.float32)
     if belief.in_doubt and probabilities[leader] > _SETTLED_PROBABILITY:
         separation[:] = _DOUBT_SEPARATION
-    unseen = np.maximum(1 - belief.coverage.take(belief.view_cell + paths, mode="wrap"), 0)
+    unseen = np.maximum(1 - belief.coverage - belief.left_to_others, 0)
+    unseen = unseen.take(belief.view_cell + paths, mode="wrap")
     ahead = separation.take(likeliest[:, None, None] + paths, axis=1, mode="wrap")
     ahead *= unseen.astype(np.float32)
     steps = paths.shape[-1]

@@ -3,22 +3,25 @@
 import dataclasses
 import hashlib
 import io
+import itertools
 import zipfile
 
 import msgpack
 import numpy as np
 import pytest
+import scipy.io
 from hypothesis import given
 from hypothesis import strategies as st
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.config import Config, load_config
-from nextlook.onboard.dataset import load_profiles
+from nextlook.onboard.data_files import Reading, load_looks
+from nextlook.onboard.dataset import load_profiles, profile_set
 from nextlook.onboard.model import MAGIC, load_model, model_from_bytes
 from nextlook.onboard.output import atomic_write
 from nextlook.onboard.pipeline import Pipeline
 from nextlook.onboard.settings import parse
-from tests.support import FIXTURES, ROOT
+from tests.support import FIXTURES, ROOT, real_data
 
 MODEL = (FIXTURES / "model-v1.nlm").read_bytes()
 JUNK = st.recursive(
@@ -45,7 +48,10 @@ def replace_somewhere(table, data):
 
 
 def test_a_model_reads_back_to_the_same_bytes():
-    assert load_model(FIXTURES / "model-v1.nlm").to_bytes() == MODEL
+    model = load_model(FIXTURES / "model-v1.nlm")
+    again = model_from_bytes(model.to_bytes(), "copy")
+    assert again.to_bytes() == model.to_bytes()
+    assert all((again.arrays[name] == array).all() for name, array in model.arrays.items())
 
 
 @given(st.integers(0, len(MODEL) - 1), st.booleans())
@@ -134,7 +140,7 @@ GOOD = {"profiles": np.ones((3, 20)), "range_bin_m": 0.3, "label": ["a", "b", "a
         ({"profiles": np.ones((3, 20)) * [[1], [np.nan], [1]]}, "profile 2 of 3 is not finite"),
         ({"profiles": -np.ones((3, 20))}, "--units db"),
         ({"profiles": np.ones((3, 20), complex)}, "real numbers"),
-        ({"aspect_deg": [1, 2]}, "but there are 3 profiles"),
+        ({"aspect_deg": [1, 2]}, "but there are 3 looks"),
         ({"aspect_deg": [1, 2, np.inf]}, "aspect_deg holds inf"),
         ({"label": np.array(["a", None, 1], object)}, "Python objects"),
         ({"range_bin_m": 0}, "range_bin_m holds 0"),
@@ -220,3 +226,52 @@ def test_any_csv_is_refused_or_finite(folder, offset, inserted):
         assert np.isfinite(load_profiles(folder / "d.csv", 0.3).profiles).all()
     except InputError as error:
         assert "d.csv" in str(error)
+
+
+@pytest.mark.parametrize("level_db", [25, 60, 140])
+def test_positive_decibels_are_not_taken_for_power(two_boats, tmp_path, level_db):
+    data = two_boats[0]
+    decibels = 10 * np.log10(data.profiles / np.median(data.profiles)) + level_db
+    np.savez(tmp_path / "db.npz", profiles=decibels, range_bin_m=data.range_bin_m)
+    with pytest.raises(InputError, match="look like decibels"):
+        load_profiles(tmp_path / "db.npz")
+    assert load_profiles(tmp_path / "db.npz", units="power").profiles == pytest.approx(decibels)
+
+
+def test_power_at_any_gain_is_not_taken_for_decibels(two_boats):
+    measured = load_profiles(real_data("measured-profiles/train.npz"))
+    for data, gain in itertools.product((two_boats[0], measured), np.geomspace(1e-3, 1e4, 30)):
+        profiles = data.profiles[:200] / np.median(data.profiles) * gain
+        assert len(profile_set({"profiles": profiles, "range_bin_m": 1})) == 200
+
+
+@pytest.mark.parametrize("looks_in_columns", [False, True])
+def test_a_matlab_file_gives_the_same_set(two_boats, tmp_path, looks_in_columns):
+    data = two_boats[0][::40]
+    trial = {
+        "HRRP": data.profiles.T if looks_in_columns else data.profiles,
+        "boat": data.label.astype(object),
+    }
+    content = {"trial": trial, "aspect_deg": data.aspect_deg, "range_bin_m": data.range_bin_m}
+    scipy.io.savemat(tmp_path / "t.mat", content, do_compression=True)
+    with pytest.raises(InputError, match=r"--var profiles=NAME: trial\.hrrp"):
+        load_looks(tmp_path / "t.mat", Reading())
+    names = {"profiles": "trial.HRRP", "label": "trial.boat"}
+    read = load_looks(tmp_path / "t.mat", Reading(variables=names))
+    for name in ("profiles", "label", "aspect_deg"):
+        assert (getattr(read, name) == getattr(data, name)).all()
+
+
+def test_a_matlab_matrix_that_could_be_either_way_round_is_refused(tmp_path):
+    scipy.io.savemat(tmp_path / "t.mat", {"profiles": np.ones((20, 30)), "range_bin_m": 1})
+    with pytest.raises(InputError, match="cannot tell which axis"):
+        load_profiles(tmp_path / "t.mat")
+
+
+@given(st.integers(0, 900))
+def test_a_cut_matlab_file_is_refused_in_one_line(folder, length):
+    content = {"label": ["a", "b"], "range_bin_m": 1, "profiles": np.ones((2, 50))}
+    scipy.io.savemat(whole := io.BytesIO(), content)
+    (folder / "cut.mat").write_bytes(whole.getvalue()[:length])
+    with pytest.raises(InputError, match=r"cut\.mat: "):
+        load_profiles(folder / "cut.mat")

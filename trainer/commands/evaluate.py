@@ -16,7 +16,9 @@ from nextlook.trainer.evaluation_view import as_text, save_plot
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     parser.epilog = "example: nextlook evaluate model.nlm test.npz --plot scores.png"
     parser.add_argument("model", type=Path)
-    parser.add_argument("data", type=Path, help="labelled looks that the model was not trained on")
+    parser.add_argument(
+        "data", type=Path, nargs="+", help="labelled looks that the model was not trained on"
+    )
     parser.add_argument("--json", action="store_true", help="one JSON object")
     parser.add_argument("--plot", type=Path, metavar="PNG", help="draw the scores in this file")
     parser.add_argument(
@@ -33,10 +35,12 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
         raise InputError(f"{options.plot}: the plot's name must end in .png")
     model = load_model(options.model)
     mission = Mission(model, shared.belief_settings(options))
-    data, looks = shared.read_looks(model, options.data, options)
-    with blaming(options.data):
+    data, looks = shared.read_all(model, options.data, options)
+    with blaming(", ".join(map(str, options.data))):
         result = evaluate(mission, model, data, looks)
     if options.kernels:
+        if looks.looks[0].imaged:
+            raise InputError("--kernels takes range profiles, not images")
         training, training_looks = shared.read_looks(model, options.kernels, options)
         result["kernels"] = kernel_comparison(training, training_looks, data, looks)
     if options.plot:

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import functools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,19 +11,29 @@ from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.onboard.angles import SECTORS
 from nextlook.onboard.commands import options as shared
 from nextlook.onboard.config import load_config
+from nextlook.onboard.dataset import ProfileSet
 from nextlook.onboard.features import KINDS
+from nextlook.onboard.model import Model
 from nextlook.onboard.wording import printable
+from nextlook.trainer.cross_validation import cross_validate
+from nextlook.trainer.field.kept_looks import save_beside
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.train import METHODS, train
+from nextlook.trainer.train import METHODS
+from nextlook.trainer.train_any import NETWORKS, train_any
 
 logger = logging.getLogger(__name__)
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
-    parser.epilog = "example: nextlook train monday.npz tuesday.npz -o model.nlm"
-    parser.add_argument("data", type=Path, nargs="+", help="labelled profile sets, .npz or .csv")
+    parser.epilog = (
+        "Images get a network. Profiles and images together make one model for both.\n\n"
+        "example: nextlook train monday.npz tuesday.npz -o model.nlm"
+    )
+    parser.add_argument("data", type=Path, nargs="+", help="labelled looks: .npz, .csv or .mat")
     parser.add_argument("-o", "--out", type=Path, required=True, metavar="MODEL")
-    parser.add_argument("--method", choices=METHODS, default="auto", help="default: auto")
+    parser.add_argument(
+        "--method", choices=(*METHODS, *NETWORKS), default="auto", help="default: auto"
+    )
     parser.add_argument("--features", choices=KINDS, help="default: the method's own")
     parser.add_argument(
         "--top-a", type=shared.between(1, 1000), default=10, help="ks: features to keep (10)"
@@ -32,6 +43,14 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
         type=shared.between(1, SECTORS),
         help="ks: take them from this many sectors",
     )
+    parser.add_argument(
+        "--epochs",
+        type=shared.between(1, 100_000),
+        help="of a network (default: by the data's size)",
+    )
+    parser.add_argument(
+        "--folds", type=shared.between(2, 72), metavar="K", help="also cross-validate K times"
+    )
     parser.add_argument("--seed", type=shared.between(0, 2**32), default=0)
     parser.add_argument("--config", type=Path, help="whose calibration the data was recorded under")
     shared.add_data_options(parser)
@@ -39,7 +58,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
 
     if options.out.resolve() in [path.resolve() for path in options.data]:
         raise InputError(f"{options.out}: the model would overwrite its own training data")
-    sets = [shared.read_data(path, options) for path in options.data]
+    sets = [shared.read_any(path, options) for path in options.data]
     if options.config:
         calibration = dataclasses.asdict(load_config(options.config).calibration)
         sets = [
@@ -48,17 +67,35 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     settings = Options(
         options.method, options.features, options.top_a, options.max_sectors, options.seed
     )
+    checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
     with blaming(", ".join(map(str, options.data))):
-        model = train(sets, settings)
+        model = train_any(sets, settings, options.epochs, checkpoint)
+        if options.folds:
+            fit = functools.partial(
+                train_any, options=settings, epochs=options.epochs, checkpoint=None
+            )
+            scores = cross_validate(sets, fit, options.folds, options.seed)
+            model = dataclasses.replace(model, report=model.report | {"cross_validation": scores})
     model.save(options.out)
+    if model.method not in NETWORKS:
+        save_beside(options.out, [each for each in sets if isinstance(each, ProfileSet)])
+    checkpoint.unlink(missing_ok=True)
 
+    print(
+        f"{options.out}: {len(model.classes)} classes, {options.out.stat().st_size / 1000:.1f} kB"
+    )
+    for part in filter(None, (model, model.companion)):
+        _describe(part)
+
+
+def _describe(model: Model) -> None:
     for note in model.report["notes"]:
         logger.info("note: %s", printable(note))
-    print(
-        f"{options.out}: method {model.method}, {model.recipe.kind} features, "
-        f"{len(model.classes)} classes, {model.report['looks']} looks, "
-        f"{options.out.stat().st_size / 1000:.1f} kB"
-    )
+    print(f"method {model.method}, {model.recipe.kind} features, {model.report['looks']} looks")
     if validation := model.report.get("validation"):
         accuracy = validation["one_look_accuracy"]
         print(f"one look is right {accuracy:.1%} of the time on held-out {validation['left_out']}")
+    if scores := model.report.get("cross_validation"):
+        print(f"per cent right over {scores['folds']} folds of {scores['left_out']}:")
+        for name, (mean, deviation) in scores["percent_right"].items():
+            print(f"{mean:7.2f} ± {deviation:5.2f}  {printable(name)}")

@@ -1,0 +1,1 @@
+"""Several aircraft that share their looks at one target."""

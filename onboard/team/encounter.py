@@ -1,0 +1,50 @@
+"""An encounter whose belief rests on the whole team's looks."""
+
+from typing import Any
+
+import numpy as np
+
+from nextlook.onboard.angles import GRID_DEG, signed_deg
+from nextlook.onboard.arrays import Floats
+from nextlook.onboard.belief import Look
+from nextlook.onboard.encounter import Encounter, Mission
+from nextlook.onboard.planning.route import Geometry
+from nextlook.onboard.team.fusion import Fusion, classifier_for
+from nextlook.onboard.team.team import Team
+
+# Aircraft that set out from one place part by their numbers.
+_TIE_BREAK_DEG = 1.0
+
+
+class TeamEncounter(Encounter):
+    def __init__(self, mission: Mission, team: Team) -> None:
+        super().__init__(mission)
+        self._team = team
+        self._fusion = Fusion()
+
+    def observe(self, look: Look, features: Floats | None) -> None:
+        assert self._mission.model and features is not None
+        (code,) = classifier_for(self._mission.model, imaged=look.imaged).encode(features)
+        self._team.add(look, code)
+        self.add(look, None)
+
+    def answer(self, geometry: Geometry | None = None, *, plan: bool = True) -> dict[str, Any]:
+        mission, team, look = self._mission, self._team, self._last
+        assert mission.model and mission.rule and look.time_s is not None
+        if geometry is not None:
+            team.aim(geometry.boat, look.time_s)
+        looks, partners = team.looks(), team.partners(look.time_s)
+        self._belief = belief = self._fusion.belief(mission.model, mission.rule, looks)
+        belief.return_to(look)
+        others_deg = [
+            report.searching_deg + _TIE_BREAK_DEG * np.sign(node - team.node)
+            for node, report in partners.items()
+            if report.searching_deg is not None
+        ]
+        if others_deg and look.bearing_deg is not None:
+            # Each aircraft leaves to the others the bearings that they are nearer to.
+            apart_deg = np.abs(signed_deg(look.bearing_deg + GRID_DEG[:, None] - others_deg))
+            belief.leave(apart_deg.min(axis=1) < np.abs(signed_deg(GRID_DEG)))
+        answer = super().answer(geometry, plan=plan)
+        team.searching_deg = look.bearing_deg if answer["plan"] == "fly" else None
+        return answer | {"team": {"nodes": sorted([team.node, *partners]), "looks": len(looks)}}

@@ -1,0 +1,63 @@
+"""Folds for looks of any kind: by hull or flight, else by aspect, else stratified."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.arrays import Ints
+from nextlook.onboard.classify import in_time_order
+from nextlook.onboard.dataset import LookSet
+from nextlook.onboard.features import Returns
+from nextlook.trainer.fit.training_set import BLOCKS, TrainingSet
+from nextlook.trainer.prepare import classes_of, column
+
+STRATIFIED = "rows drawn at random from each class"
+
+# Leaving out one of fewer hulls or flights would cost a model too much of its data.
+_FEWEST_GROUPS = 4
+
+
+def circumstances(sets: Sequence[LookSet]) -> TrainingSet:
+    """All that is known of the looks, without the looks themselves."""
+    classes, label = classes_of(sets)  # type: ignore[arg-type]
+    nothing = Returns(np.empty((len(label), 0)), np.ones(len(label)))
+    columns = (column(sets, name) for name in ("aspect_deg", "range_m", "hull", "flight"))  # type: ignore[arg-type]
+    return TrainingSet(classes, nothing, label, *columns)
+
+
+def folds(looks: TrainingSet, count: int, seed: int, radars: int = 1) -> tuple[Ints, str]:
+    """A fold for each row, and what is left out. Evenly spaced `radars` see one block together."""
+    members = [np.flatnonzero(looks.label == label) for label in range(len(looks.classes))]
+    for name in ("hull", "flight"):
+        if any(len(set(getattr(looks, name)[rows])) < _FEWEST_GROUPS for rows in members):
+            looks = dataclasses.replace(looks, **{name: np.full(len(looks), "")})  # type: ignore[arg-type]
+    known = bool(np.isfinite(looks.aspect_deg).all())
+    aspect_deg = looks.aspect_deg % (360 / radars) if known else np.zeros(len(looks))
+    fold, left_out = dataclasses.replace(looks, aspect_deg=aspect_deg).folds(count)
+    rng = np.random.default_rng(seed)
+    for name, rows in zip(looks.classes, members, strict=True):
+        if left_out == BLOCKS and known:
+            fold[rows] = np.unique(aspect_deg[rows] // 5, return_inverse=True)[1] % count
+        elif left_out == BLOCKS:
+            fold[rows] = rng.permutation(len(rows)) % count
+        if not fold[rows].any():
+            raise InputError(f"class {name!r} needs more looks, or looks from more aspects")
+    return fold, STRATIFIED if left_out == BLOCKS and not known else left_out
+
+
+def encounters_of(sets: Sequence[LookSet]) -> list[list[int]]:
+    """Each encounter's rows, counted through all the sets."""
+    starts = np.cumsum([0, *map(len, sets)]).tolist()
+    return [
+        [start + row for row in rows]
+        for start, each in zip(starts, sets, strict=False)
+        for rows in in_time_order(each)
+    ]
+
+
+def radars_of(encounters: list[list[int]]) -> int:
+    """The number of views in every encounter, or 0 if they differ."""
+    sizes = set(map(len, encounters))
+    return sizes.pop() if len(sizes) == 1 else 0
