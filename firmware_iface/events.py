@@ -13,6 +13,8 @@ class Received:
     time_s: float
     port: str
     data: bytes
+    #: They waited so long for the loop that a frame they complete is dropped.
+    late: bool = False
 
 
 @dataclass(slots=True)
@@ -31,4 +33,21 @@ class Gap:
     cause: str
 
 
-Event = Received | Tick | Gap
+@dataclass(slots=True)
+class Reopened:
+    """A port that had failed is open again."""
+
+    time_s: float
+    port: str
+
+
+@dataclass(slots=True)
+class ModelSwap:
+    """The operator asked for a new model: its file's bytes, or why they could not be read."""
+
+    time_s: float
+    model: bytes
+    error: str = ""
+
+
+Event = Received | Tick | Gap | Reopened | ModelSwap

@@ -1,101 +1,56 @@
-"""The flight log: a header, then every event and every line of advice in the order they came."""
+"""The flight log's records, and reading them. The format is described in docs/flight-log.md."""
 
-import itertools
-import logging
-import os
-import queue
-import threading
-import time
-from collections.abc import Iterator
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.firmware_iface.events import Event, Gap, Received, Tick
-from nextlook.firmware_iface.framing import Deframer, Message, pack
+from nextlook.firmware_iface.events import Event, Gap, ModelSwap, Received, Reopened, Tick
+from nextlook.firmware_iface.framing import MAX_BODY_BYTES, Deframer, Message
 
 FORMAT_VERSION = 1
 # Not the native sync word: after damage, a reader must not mistake logged bytes for records.
 SYNC = b"\xa5NLL"
 
-_SYNC_INTERVAL_S = 1.0
-_BATCH_INTERVAL_S = 0.5
-# Over a minute of raw frames; past it the disk is too slow and records are dropped.
-_MAX_BACKLOG_BYTES = 32 * 2**20
-_READ_BYTES = 2**18
+_READ_BYTES = 2**17
+# A century. It keeps a damaged time out of the arithmetic.
+_MAX_TIME_S = 3e9
 
-_EVENT_TYPES: dict[str, tuple[type[Event], dict[str, type]]] = {
-    "received": (Received, {"time_s": float, "port": str, "data": bytes}),
-    "tick": (Tick, {"time_s": float}),
-    "gap": (Gap, {"time_s": float, "port": str, "cause": str}),
+# Each record type's event, and its fields after `time_s`.
+_EVENTS: dict[str, tuple[Callable[..., Event], dict[str, type]]] = {
+    "received": (Received, {"port": str, "data": bytes}),
+    "tick": (Tick, {}),
+    "gap": (Gap, {"port": str, "cause": str}),
+    "reopened": (Reopened, {"port": str}),
+    "model": (ModelSwap, {"model": bytes, "error": str}),
 }
-
-logger = logging.getLogger(__name__)
-
-
-def create_log_file(directory: Path) -> BinaryIO:
-    """A new file named after the time. It never replaces one, even if the clock is wrong."""
-    directory.mkdir(parents=True, exist_ok=True)
-    stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
-    for attempt in itertools.count(1):
-        try:
-            return (directory / f"flight-{stamp}-{attempt}.nll").open("xb")
-        except FileExistsError:
-            continue
-    raise AssertionError("unreachable")
+_RECORD_TYPES = {event: (kind, ("time_s", *fields)) for kind, (event, fields) in _EVENTS.items()}
 
 
-class LogWriter:
-    """Appends records from its own thread, so a slow or full disk never stalls the caller."""
+@dataclass(slots=True)
+class Health:
+    """The loop's counters, as they stood at this point of the log."""
 
-    def __init__(self, file: BinaryIO, header: Message) -> None:
-        self.dropped_records = 0
-        self._file = file
-        self._queue: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._queued_bytes = self._handled_bytes = 0
-        self._closing = threading.Event()
-        file.write(pack(SYNC, {"type": "header", "version": FORMAT_VERSION, **header}))
-        file.flush()
-        self._thread = threading.Thread(target=self._write, name="flight log", daemon=True)
-        self._thread.start()
+    counters: Message
 
-    def event(self, event: Event) -> None:
-        kind = type(event).__name__.lower()
-        self._put({"type": kind} | {name: getattr(event, name) for name in event.__slots__})
 
-    def advice(self, advice: Message) -> None:
-        self._put({"type": "advice", "advice": advice})
+@dataclass(slots=True)
+class Loss:
+    """Records are missing here: the file is damaged, or the writer could not keep them."""
 
-    def close(self) -> None:
-        self._closing.set()
-        self._thread.join()
-        if self.dropped_records:
-            logger.warning("the disk was too slow: the log lacks %d records", self.dropped_records)
+    records: int
+    cause: str
 
-    def _put(self, record: Message) -> None:
-        if self._queued_bytes - self._handled_bytes > _MAX_BACKLOG_BYTES:
-            self.dropped_records += 1
-        elif self._thread.is_alive():
-            data = pack(SYNC, record)
-            self._queued_bytes += len(data)
-            self._queue.put(data)
 
-    def _write(self) -> None:
-        synced_s = time.monotonic()
-        try:
-            with self._file:
-                closing = False
-                while not closing:
-                    closing = self._closing.wait(_BATCH_INTERVAL_S)
-                    for _ in range(self._queue.qsize()):
-                        self._handled_bytes += self._file.write(self._queue.get())
-                    self._file.flush()
-                    if closing or time.monotonic() - synced_s >= _SYNC_INTERVAL_S:
-                        os.fsync(self._file.fileno())
-                        synced_s = time.monotonic()
-        except OSError as error:
-            logger.error("%s: %s; the flight goes on unlogged", self._file.name, error.strerror)
+Record = Event | Message | Health | Loss
+
+
+def event_record(event: Event) -> Message:
+    kind, fields = _RECORD_TYPES[type(event)]
+    record = {"type": kind} | {name: getattr(event, name) for name in fields}
+    if isinstance(event, Received) and event.late:
+        record["late"] = True
+    return record
 
 
 class LogReader:
@@ -104,11 +59,13 @@ class LogReader:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.skipped_bytes = 0
-        with path.open("rb") as file:
-            if file.read(len(SYNC)) != SYNC:
-                raise InputError(f"{path}: not a nextlook flight log")
-        self.header = next(self._messages(), {})
+        # The header is written twice, so one of the two is within this reach.
+        reach_bytes = 2 * (MAX_BODY_BYTES + _READ_BYTES)
+        self.header = next((batch[0] for batch in self._batches(reach_bytes) if batch), {})
         if self.header.get("type") != "header":
+            with path.open("rb") as file:
+                if file.read(len(SYNC)) != SYNC:
+                    raise InputError(f"{path}: not a nextlook flight log")
             raise InputError(f"{path}: the flight log's header is damaged")
         if self.header.get("version") != FORMAT_VERSION:
             raise InputError(
@@ -117,22 +74,48 @@ class LogReader:
 
     def __iter__(self) -> Iterator[Event | Message]:
         """Events, and the advice that was given in flight as dictionaries."""
-        for record in itertools.islice(self._messages(), 1, None):
-            kind = str(record.get("type"))
-            if kind in _EVENT_TYPES:
-                event_type, fields = _EVENT_TYPES[kind]
-                if not all(isinstance(record.get(name), fields[name]) for name in fields):
-                    raise InputError(f"{self.path}: a {kind!r} record is malformed")
-                yield event_type(*(record[name] for name in fields))
-            elif kind == "advice" and isinstance(record.get("advice"), dict):
-                yield record["advice"]
-            elif record.get("required"):
-                raise InputError(f"{self.path}: {kind!r} records need a newer nextlook")
+        return (record for record in self.records() if not isinstance(record, Health | Loss))
 
-    def _messages(self) -> Iterator[Message]:
+    def records(self) -> Iterator[Record]:
+        """The same, with the health counters and the places where something is missing."""
+        expected, cause = 0, "damage or a slow disk"
+        for batch in self._batches():
+            for message in batch:
+                number = message.get("n", expected)
+                if number != expected and type(number) is int:
+                    yield Loss(max(number - expected, 0), cause)
+                    expected = number
+                kind, time_s = message.get("type"), message.get("time_s")
+                expected += kind != "header"
+                # Nearly every record is one of these, so they skip the table.
+                if kind == "received" and type(time_s) is float and abs(time_s) < _MAX_TIME_S:
+                    port, data = message.get("port"), message.get("data")
+                    if type(port) is str and type(data) is bytes:
+                        yield Received(time_s, port, data, "late" in message)
+                        continue
+                if kind == "samples_stopped":
+                    yield Loss(0, cause := "the log's limit on disk")
+                elif (record := self._record(str(kind), message)) is not None:
+                    yield record
+
+    def _record(self, kind: str, message: Message) -> Record | None:
+        if kind in _EVENTS:
+            event, fields = _EVENTS[kind]
+            time_s = message.get("time_s")
+            timed = isinstance(time_s, float) and abs(time_s) < _MAX_TIME_S
+            if not (timed and all(type(message.get(name)) is fields[name] for name in fields)):
+                raise InputError(f"{self.path}: a {kind!r} record is malformed")
+            return event(time_s, *(message[name] for name in fields))
+        if kind in ("advice", "health") and isinstance(body := message.get(kind), dict):
+            return body if kind == "advice" else Health(body)
+        if message.get("required"):
+            raise InputError(f"{self.path}: {kind!r} records need a newer nextlook")
+        return None
+
+    def _batches(self, reach_bytes: float = float("inf")) -> Iterator[list[Message]]:
         deframer = Deframer(SYNC)
-        with self.path.open("rb") as file:
-            while data := file.read(_READ_BYTES):
-                yield from deframer.feed(data)
-        yield from deframer.finish()
+        with self.path.open("rb", buffering=0) as file:
+            while deframer.skipped_bytes < reach_bytes and (data := file.read(_READ_BYTES)):
+                yield deframer.feed(data)
+        yield deframer.finish()
         self.skipped_bytes = deframer.skipped_bytes

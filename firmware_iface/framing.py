@@ -1,27 +1,37 @@
 """Sync word, length, msgpack body and CRC: the framing of the native protocol and the log."""
 
+import functools
 import struct
 import zlib
 from typing import Any
 
 import msgpack
 
+from nextlook.firmware_iface.errors import InputError
+
 # Twenty-five times the paper's raw frame, and room for a large model in a log's header.
 MAX_BODY_BYTES = 16 * 2**20
 
 _HEADER = struct.Struct("<4sIH")
 _CRC = struct.Struct("<I")
+_HEADER_BYTES, _CRC_BYTES = _HEADER.size, _CRC.size
+# Under this size, a copy costs less than a memoryview.
+_COPIED_BYTES = 2048
 
 Message = dict[str, Any]
 
 
-def _length_check(length: int) -> int:
-    return zlib.crc32(length.to_bytes(4, "little")) & 0xFFFF
+@functools.lru_cache(maxsize=256)
+def _length_check(length: int) -> int | None:
+    """None, which matches no header, for a length over the limit."""
+    return zlib.crc32(length.to_bytes(4, "little")) & 0xFFFF if length <= MAX_BODY_BYTES else None
 
 
 def pack(sync: bytes, message: Message) -> bytes:
     """One message as it goes on the wire."""
     body = msgpack.packb(message)
+    if len(body) > MAX_BODY_BYTES:
+        raise InputError(f"a message of {len(body):,} bytes is over the limit of 16 MB")
     header = _HEADER.pack(sync, len(body), _length_check(len(body)))
     return b"".join((header, body, _CRC.pack(zlib.crc32(body))))
 
@@ -42,8 +52,13 @@ class Deframer:
 
     def feed(self, data: bytes) -> list[Message]:
         """The messages that `data` completes."""
-        self._buffer += data
-        return self._drain(at_end=False)
+        messages: list[Message] = []
+        # Most reads hold whole messages, which need no copy in the buffer.
+        taken = 0 if self._buffer else self._take(data, messages)
+        if taken < len(data):
+            self._buffer += memoryview(data)[taken:]
+            messages += self._drain(at_end=False)
+        return messages
 
     def finish(self) -> list[Message]:
         """The messages still hidden behind an unfinished one when the stream ends."""
@@ -51,32 +66,50 @@ class Deframer:
         self._skip(len(self._buffer))
         return messages
 
-    def _drain(self, *, at_end: bool) -> list[Message]:
-        messages = []
-        while len(self._buffer) >= _HEADER.size:
-            start, length = self._find_header(0)
-            self._skip(start)
-            if length is None:
+    def _take(self, data: bytes | bytearray, messages: list[Message]) -> int:
+        """Append the intact messages at the start of `data`, and return their size."""
+        taken, size = 0, len(data)
+        while (start := taken + _HEADER_BYTES) < size:
+            sync, length, check = _HEADER.unpack_from(data, taken)
+            end = start + length
+            if end + _CRC_BYTES > size or sync != self._sync or check != _length_check(length):
                 break
-            end = _HEADER.size + length + _CRC.size
-            if len(self._buffer) < end:
-                if not (at_end or (self._live and self._cut_short())):
-                    break
-                self._skip(1)
-            elif (message := self._body(length)) is None:
-                self._skip(1)
-            else:
-                messages.append(message)
-                del self._buffer[:end]
+            body = data[start:end] if length < _COPIED_BYTES else memoryview(data)[start:end]
+            if zlib.crc32(body) != _CRC.unpack_from(data, end)[0]:
+                break
+            try:
+                message = msgpack.unpackb(body)
+            except (ValueError, TypeError):
+                break
+            if type(message) is not dict:
+                break
+            messages.append(message)
+            taken = end + _CRC_BYTES
+        return taken
+
+    def _drain(self, *, at_end: bool) -> list[Message]:
+        messages: list[Message] = []
+        while len(self._buffer) >= _HEADER_BYTES:
+            if taken := self._take(self._buffer, messages):
+                del self._buffer[:taken]
                 self._searched = 0
+                continue
+            start, length = self._find_header(0)
+            if start or length is None:
+                self._skip(start)
+                continue
+            whole = len(self._buffer) >= _HEADER_BYTES + length + _CRC_BYTES
+            if not (whole or at_end or (self._live and self._cut_short())):
+                break
+            self._skip(1)
         return messages
 
     def _find_header(self, start: int) -> tuple[int, int | None]:
         """The first header's offset and body length, or the offset where one could yet begin."""
-        undecided = max(start, len(self._buffer) - _HEADER.size + 1)
+        undecided = max(start, len(self._buffer) - _HEADER_BYTES + 1)
         while 0 <= (start := self._buffer.find(self._sync, start)) < undecided:
             _, length, check = _HEADER.unpack_from(self._buffer, start)
-            if length <= MAX_BODY_BYTES and check == _length_check(length):
+            if check == _length_check(length):
                 return start, length
             start += 1
         return undecided, None
@@ -84,17 +117,6 @@ class Deframer:
     def _cut_short(self) -> bool:
         self._searched, length = self._find_header(max(self._searched, 1))
         return length is not None
-
-    def _body(self, length: int) -> Message | None:
-        end = _HEADER.size + length
-        with memoryview(self._buffer)[_HEADER.size : end] as body:
-            if (zlib.crc32(body),) != _CRC.unpack_from(self._buffer, end):
-                return None
-            try:
-                message = msgpack.unpackb(body)
-            except (ValueError, TypeError):
-                return None
-        return message if isinstance(message, dict) else None
 
     def _skip(self, count: int) -> None:
         if count:

@@ -7,6 +7,7 @@ import os
 import select
 import socket
 import sys
+import termios
 import time
 from typing import Any, Protocol
 from urllib.parse import urlsplit
@@ -144,7 +145,8 @@ def open_link(name: str, baud: int | None = None) -> Link:
         if name.startswith(("udp://", "udpout://")):
             return UdpLink(name)
         return SerialLink(name.replace("tcp://", "socket://", 1), baud or SERIAL_BAUD)
-    except (OSError, ValueError) as error:
+    # A port that vanishes while it is being set up raises termios.error, which is no OSError.
+    except (OSError, ValueError, termios.error) as error:
         code = getattr(error, "errno", None) or 0
         cause = os.strerror(code) if code > 0 else str(error)
         if code in (errno.EAGAIN, errno.EBUSY):

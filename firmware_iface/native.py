@@ -19,7 +19,20 @@ from nextlook.firmware_iface.samples import (
 SYNC = b"\xa5NL1"
 
 _IF_TYPES = {"int16": "<i2", "float32": "<f4"}
-_MAX_SPEED_MPS = 1e3
+_MAX_TIME_US = 2.0**63
+_POSE_NUMBERS = [
+    (key, -limit, limit)
+    for key, limit in {
+        "time_us": _MAX_TIME_US,
+        "lat_deg": 90.0,
+        "lon_deg": 180.0,
+        "alt_m": 1e5,
+        **dict.fromkeys(("north_mps", "east_mps", "up_mps"), 1e3),
+        "roll_deg": 180.0,
+        "pitch_deg": 90.0,
+        "heading_deg": 360.0,
+    }.items()
+]
 # Squares and sums of these still fit in float32.
 _MAX_SAMPLE = 1e12
 _MAX_POWER = 1e30
@@ -104,7 +117,7 @@ def _number(message: Message, key: str, limit: float) -> float | None:
 
 
 def _time_s(message: Message) -> float | None:
-    time_us = _number(message, "time_us", 2.0**63)
+    time_us = _number(message, "time_us", _MAX_TIME_US)
     return None if time_us is None else time_us / 1e6
 
 
@@ -145,34 +158,24 @@ def _read_profile(message: Message) -> list[Sample]:
 
 
 def _read_pose(message: Message) -> list[Sample]:
+    # Poses outnumber frames a hundred to one, so a plain float in range is spared a call.
+    time_us, lat_deg, lon_deg, alt_m, north, east, up, roll_deg, pitch_deg, heading_deg = [
+        value
+        if (value := message.get(key)) is None or (type(value) is float and low <= value <= high)
+        else _number(message, key, high)
+        for key, low, high in _POSE_NUMBERS
+    ]
+    time_s = None if time_us is None else time_us / 1e6
     samples: list[Sample] = []
-    time_s = _time_s(message)
-    lat_deg, lon_deg = _number(message, "lat_deg", 90), _number(message, "lon_deg", 180)
     if lat_deg is not None and lon_deg is not None:
-        position = Position(
-            time_s=time_s,
-            lat_deg=lat_deg,
-            lon_deg=lon_deg,
-            alt_m=_number(message, "alt_m", 1e5),
-            north_mps=_number(message, "north_mps", _MAX_SPEED_MPS),
-            east_mps=_number(message, "east_mps", _MAX_SPEED_MPS),
-            up_mps=_number(message, "up_mps", _MAX_SPEED_MPS),
-        )
-        samples.append(position)
-    roll_deg, pitch_deg = _number(message, "roll_deg", 180), _number(message, "pitch_deg", 90)
-    heading_deg = _number(message, "heading_deg", 360)
+        samples.append(Position(lat_deg, lon_deg, time_s, alt_m, north, east, up))
     heading_ref = message.get("heading_ref", "unknown")
     if heading_ref not in ("true", "magnetic", "unknown"):
         raise ValueError("heading_ref")
-    if (roll_deg, pitch_deg, heading_deg) != (None, None, None):
-        attitude = Attitude(
-            time_s=time_s,
-            roll_deg=roll_deg,
-            pitch_deg=pitch_deg,
-            heading_deg=None if heading_deg is None else heading_deg % 360,
-            heading_ref=heading_ref,
-        )
-        samples.append(attitude)
+    if heading_deg is not None:
+        samples.append(Attitude(time_s, roll_deg, pitch_deg, heading_deg % 360, heading_ref))
+    elif roll_deg is not None or pitch_deg is not None:
+        samples.append(Attitude(time_s, roll_deg, pitch_deg, None, heading_ref))
     return samples
 
 

@@ -39,7 +39,7 @@ class Profile(RadarFrame):
     range_start_m: float = 0.0
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Attitude:
     """Roll is positive starboard down, pitch nose up, heading 0–360 clockwise from north."""
 
@@ -50,7 +50,7 @@ class Attitude:
     heading_ref: HeadingRef = "unknown"
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Position:
     """A WGS 84 fix, with altitude above mean sea level and velocity over ground."""
 

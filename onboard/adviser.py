@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.firmware_iface.samples import Command, IfFrame, Profile
+from nextlook.firmware_iface.samples import Command, IfFrame, Profile, RadarFrame
 from nextlook.onboard.angles import reported_deg
 from nextlook.onboard.belief import MEASURED_SIGMA_DEG, Look
 from nextlook.onboard.config import Config, Designation
 from nextlook.onboard.encounter import BLANK_ANSWER, Encounter, Mission
-from nextlook.onboard.features import extract
+from nextlook.onboard.features import bin_ratio, extract
 from nextlook.onboard.front_end import is_clipped
 from nextlook.onboard.geo import bearing_deg, toward
 from nextlook.onboard.model import Model
@@ -25,7 +25,7 @@ from nextlook.onboard.tracker import Contact, Tracker
 Advice = dict[str, Any]
 
 BLANK_ADVICE: Advice = (
-    {"frame": None, "time_s": None}
+    {"frame": None, "time_s": None, "expires_s": None}
     | BLANK_ANSWER
     | dict.fromkeys(
         (
@@ -41,6 +41,7 @@ BLANK_ADVICE: Advice = (
             "note",
         )
     )
+    | {"inexact": False}
 )
 
 # A boat under way yaws and slips sideways, and a slower one may only be drifting.
@@ -49,20 +50,42 @@ _UNDER_WAY_MPS = 1.5
 _HEADING_DECAY_DEG_PER_S = 0.7
 # The aircraft's present acceleration says nothing about later than this.
 _MAX_TURN_S = 3.0
+_MAX_NEWS = 2
+# A neighbour that has not passed by now is moored. From another bearing their ranges may differ.
+_PATIENT_FRAMES = 8
+_SIDESTEP_DEG = 30.0
+
+
+def frame_advice(frame: RadarFrame, time_s: float) -> Advice:
+    """A frame's line, with nothing said yet."""
+    return BLANK_ADVICE | {"frame": frame.sequence, "time_s": round(time_s, 3)}
 
 
 class Adviser:
     def __init__(self, config: Config, model: Model | None) -> None:
         self.navigation = Navigation(config)
         self._config = config
-        self._model = model
-        self._mission = Mission(model, config.belief, config.planner, config.radar.frame_interval_s)
-        self._scanner = Scanner(config, model.recipe.range_bin_m if model else None)
+        self._scanner = Scanner(config, None)
         self._tracker = Tracker(config, self._scanner)
         self._encounter: Encounter | None = None
-        self._encounters = 0
+        self._encounters = self._crowded_frames = 0
         self._still = config.own.stationary or config.own.lat_deg is not None
-        self._refusals: list[str] = []
+        self._news: list[str] = []
+        self._bin_m: float | None = None
+        self.use(model)
+
+    def use(self, model: Model | None) -> None:
+        """Keep the track, and judge afresh. Raises InputError, changing nothing, if it is unfit."""
+        config, model_bin_m = self._config, model.recipe.range_bin_m if model else None
+        if model_bin_m and self._bin_m:
+            bin_ratio(self._bin_m, model_bin_m)
+        self.mission = Mission(model, config.belief, config.planner, config.radar.frame_interval_s)
+        self._scanner.model_bin_m = model_bin_m
+        self._encounter = None
+
+    def mention(self, news: str) -> None:
+        """Put this in the note of the next frame's advice."""
+        self._news = [*self._news[-_MAX_NEWS:], news]
 
     def obey(self, command: Command) -> None:
         """A command that makes no sense changes nothing, and the next advice says why."""
@@ -73,17 +96,15 @@ class Adviser:
                 )
             self._tracker.track = None
         except InputError as error:
-            self._refusals = [str(error)]
+            self.mention(str(error))
 
     def advise(self, frame: IfFrame | Profile, time_s: float) -> Advice:
         """`time_s` is the frame's capture time on the clock that poses were added with."""
-        advice = BLANK_ADVICE | {"frame": frame.sequence, "time_s": round(time_s, 3)}
-        advice["note"] = (
-            "; ".join([*self._refusals, *self.navigation.heading_faults.values()]) or None
-        )
-        self._refusals = []
+        advice = frame_advice(frame, time_s)
+        advice["note"] = "; ".join(self._news + self.navigation.faults()) or None
+        self._news = []
         try:
-            self._scanner.bin_m(frame)
+            self._bin_m = self._scanner.bin_m(frame)
         except InputError as error:
             return advice | {"status": "radar_mismatch", "note": str(error)}
         if isinstance(frame, IfFrame) and is_clipped(frame.samples):
@@ -107,8 +128,13 @@ class Adviser:
         )
         contact = tracker.look(frame, own, pointing if directed else Pointing(0.0, None), track)
         track = tracker.track or track
+        self._crowded_frames = self._crowded_frames + 1 if contact == "crowded" else 0
         if isinstance(contact, str):
             advice["status"] = contact
+            if track and directed and self._crowded_frames > _PATIENT_FRAMES:
+                geometry = self._geometry(own, track, tracker.sight(own, track))
+                router = self.mission.planner.router
+                advice["viewpoint"] = geometry and router.viewpoint(geometry, _SIDESTEP_DEG)
             if contact == "ambiguous":
                 self._encounter = None
                 advice["note"] = f"returns at {', '.join(map(str, tracker.candidates_m))} m"
@@ -122,29 +148,23 @@ class Adviser:
     def _judge(
         self, contact: Contact, own: Motion, track: Track, report: Report, directed: bool
     ) -> Advice:
-        sight, model = contact.sight, self._model
+        sight, model = contact.sight, self.mission.model
         returns = contact.scan.returns(
             contact.detection, model.recipe.range_bin_m if model else contact.scan.bin_m
         )
         look = Look(float(returns.snr_db[0]), time_s=own.time_s)
-        velocity_mps = (
-            track.velocity_mps if abs(track.velocity_mps) > 3 * track.speed_sigma_mps else 0j
-        )
         depression_deg = None if own.alt_m is None else sight.depression_deg
         advice: Advice = {
             "snr_db": round(look.snr_db, 2),
             "range_m": round(sight.range_m, 2),
             "depression_deg": depression_deg and round(depression_deg, 2),
         }
-        geometry = None
+        geometry = self._geometry(own, track, sight) if directed else None
         if directed:
             look.bearing_deg = sight.bearing_deg
             advice["bearing_deg"] = reported_deg(look.bearing_deg)
-            advice["heading_source"] = _set_aspect(look, sight, report, velocity_mps)
-        if directed and self.navigation.located:
-            height_m = None if own.alt_m is None else sight.height_m
-            water_m = self._config.target.alt_m or 0.0
-            geometry = Geometry(track.place, velocity_mps, -sight.offset_m, height_m, water_m)
+            advice["heading_source"] = _set_aspect(look, sight, report, track.sure_velocity_mps)
+        if geometry:
             advice["target"] = {
                 "lat_deg": round(track.place.lat_deg, 7),
                 "lon_deg": round(track.place.lon_deg, 7),
@@ -152,19 +172,23 @@ class Adviser:
             }
 
         if model and not model.conditions.cover(sight.range_m, depression_deg):
-            way_back = geometry and self._mission.planner.router.viewpoint(geometry, 0.0)
+            way_back = geometry and self.mission.planner.router.viewpoint(geometry, 0.0)
             return advice | {"status": "outside_model", "viewpoint": way_back}
         if self._encounter is None:
-            self._encounter = Encounter(self._mission)
+            self._encounter = Encounter(self.mission)
             self._encounters += 1
-        scores = None
-        if model:
-            features = extract(model.recipe, returns, np.array([sight.range_m]))
-            (scores,) = model.classifier.score(features)
-        self._encounter.add(look, scores)
+        features = extract(model.recipe, returns, np.array([sight.range_m])) if model else None
+        self._encounter.observe(look, features)
         advice["encounter"] = self._encounters
         advice["looks_per_sector"] = self._encounter.looks_per_sector.copy()
         return advice | self._encounter.answer(geometry)
+
+    def _geometry(self, own: Motion, track: Track, sight: Sight) -> Geometry | None:
+        if not self.navigation.located:
+            return None
+        height_m = None if own.alt_m is None else sight.height_m
+        water_m = self._config.target.alt_m or 0.0
+        return Geometry(track.place, track.sure_velocity_mps, -sight.offset_m, height_m, water_m)
 
     def _antenna(self, own: Motion, track: Track, advice: Advice) -> Advice:
         """True azimuth and depression at the next frame that is to be sent."""

@@ -22,8 +22,9 @@ class _Clock:
         if age_s > _WINDOW_S:
             self.offset_s = self._recent_s if age_s < 6 * _WINDOW_S else math.inf
             self._recent_s, self._window_start_s = math.inf, arrival_s
-        self._recent_s = min(self._recent_s, arrival_s - device_s)
-        self.offset_s = min(self.offset_s, self._recent_s)
+        if arrival_s - device_s < self._recent_s:
+            self._recent_s = arrival_s - device_s
+            self.offset_s = min(self.offset_s, self._recent_s)
 
 
 class Timeline:
@@ -31,17 +32,18 @@ class Timeline:
 
     def __init__(self) -> None:
         self._clocks: dict[str | None, _Clock] = {}
-        self._latest_s: dict[tuple[str, type, bool], float] = {}
+        self._latest_s: dict[tuple[str, str, bool], float] = {}
 
-    def observe(self, port: str, kind: type, device_s: float, arrival_s: float) -> None:
+    def observe(self, port: str, kind: str, device_s: float, arrival_s: float) -> None:
         """Learn from a message that left the device no earlier than `device_s`."""
         utc = device_s >= _UTC_FROM_S
         name = None if utc else port
+        stream = port, kind, utc
         # A reboot, a counter that wrapped or a corrected clock: what was learnt no longer holds.
-        stepped_back = device_s < self._latest_s.get((port, kind, utc), -math.inf) - _STEP_BACK_S
+        stepped_back = device_s < self._latest_s.get(stream, device_s) - _STEP_BACK_S
         if stepped_back or name not in self._clocks:
             self._clocks[name] = _Clock()
-        self._latest_s[port, kind, utc] = device_s
+        self._latest_s[stream] = device_s
         self._clocks[name].observe(device_s, arrival_s)
 
     def host_s(self, port: str, device_s: float) -> float:

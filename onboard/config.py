@@ -109,6 +109,19 @@ class Antenna:
 
 
 @dataclass(frozen=True)
+class Log:
+    """Limits on the flight log. No limit ever deletes a file."""
+
+    #: Ten minutes of the paper's raw frames.
+    rotate_mb: float = bounded(256.0, 0.01, 1e6)
+    #: For all the logs in `log_dir` together.
+    quota_mb: float | None = bounded(None, 0.01, 1e9)
+    #: Disk space that samples leave free.
+    reserve_mb: float = bounded(200.0, 0, 1e9)
+    health_interval_s: float = bounded(10.0, 0.25, 3600)
+
+
+@dataclass(frozen=True)
 class Bench:
     """Take time from a rig's ticks on this port. Never for flight."""
 
@@ -121,6 +134,7 @@ class Config:
     outputs: dict[str, Output] = field(default_factory=dict)
     model: str | None = None
     log_dir: str = "logs"
+    log: Log = field(default_factory=Log)
     radar: Radar = field(default_factory=Radar)
     antenna: Antenna = field(default_factory=Antenna)
     calibration: Calibration = field(default_factory=Calibration)
@@ -139,18 +153,23 @@ def load_config(path: Path) -> Config:
         raise InputError(f"{path}: there is no input; add a table such as [inputs.radar]")
     if len({settings.port for settings in config.inputs.values()}) < len(config.inputs):
         raise InputError(f"{path}: two inputs name the same port")
-    inputs = dict(config.inputs)
-    for name, settings in inputs.items():
-        if settings.radar_cfg is not None:
-            options = settings.options | {"cfg": ti_cfg.read(path.parent / settings.radar_cfg)}
-            inputs[name] = dataclasses.replace(settings, options=options)
     return dataclasses.replace(
         config,
-        inputs=inputs,
+        inputs=with_radar_cfg(config.inputs, path.parent),
         planner=with_area(config.planner, path.parent),
         model=config.model and str(path.parent / config.model),
         log_dir=str(path.parent / config.log_dir),
     )
+
+
+def with_radar_cfg(inputs: dict[str, Input], folder: Path) -> dict[str, Input]:
+    """The same inputs, holding the text of any radar's .cfg among their options."""
+    inputs = dict(inputs)
+    for name, settings in inputs.items():
+        if settings.radar_cfg is not None:
+            options = settings.options | {"cfg": ti_cfg.read(folder / settings.radar_cfg)}
+            inputs[name] = dataclasses.replace(settings, options=options, radar_cfg=None)
+    return inputs
 
 
 def with_area(planner: PlannerSettings, folder: Path) -> PlannerSettings:

@@ -98,7 +98,9 @@ def listen(config: Config, model: Model | None, seconds: float) -> Iterator[Find
                 for output in outputs:
                     output.tick(event.time_s)
                 continue
-            received[event.port] += len(event.data) if isinstance(event, Received) else 0
+            if not isinstance(event, Received):
+                continue
+            received[event.port] += len(event.data)
             for source, time_s, sample in samples:
                 kinds[event.port][type(sample).__name__] += 1
                 navigation.add(source, time_s, sample)
@@ -109,7 +111,7 @@ def listen(config: Config, model: Model | None, seconds: float) -> Iterator[Find
         noise = intake.decoders[name].skipped_bytes
         yield _judge_traffic(f"inputs.{name}", source, received[name], noise, kinds[name], seconds)
         yield from _judge_capacity(f"inputs.{name}", source, config, frames.get(name, (0, None))[1])
-    for fault in navigation.heading_faults.values():
+    for fault in navigation.faults():
         yield Finding("warn", "heading", fault)
     if not frames:
         yield Finding("FAIL", "radar", f"no frame came in {seconds:g} s")

@@ -16,6 +16,7 @@ _KAISER_BETA = 14.0
 _CACHED_SAMPLES = 40_000
 # The walk over a burst is rounded to this, far inside a bin, so that its ramps can be reused.
 _WALK_STEP_BINS = 0.2
+_FULL_SCALE = 32767
 
 
 def bin_count(samples: NDArray[Any]) -> int:
@@ -25,8 +26,11 @@ def bin_count(samples: NDArray[Any]) -> int:
 
 def is_clipped(samples: NDArray[Any]) -> bool:
     """Whether a 16-bit ADC saturates, which fills the profile with targets that are not there."""
-    middle = samples[len(samples) // 2, :2000]
-    return middle.dtype == np.int16 and int(np.count_nonzero(middle == 32767)) > len(middle) // 1000
+    middle = samples[len(samples) // 2]
+    if middle.dtype != np.int16 or -_FULL_SCALE < middle.min() <= middle.max() < _FULL_SCALE:
+        return False
+    clipped = (middle >= _FULL_SCALE) | (middle <= -_FULL_SCALE)
+    return int(np.count_nonzero(clipped)) > len(middle) // 1000
 
 
 def range_profile(

@@ -4,50 +4,105 @@ import contextlib
 import logging
 import threading
 import time
-from pathlib import Path
 
-from nextlook.firmware_iface.events import Tick
-from nextlook.firmware_iface.flight_log import LogWriter, create_log_file
+from nextlook.firmware_iface.events import Event, ModelSwap, Tick
+from nextlook.firmware_iface.framing import Message
+from nextlook.onboard.adviser import Advice
 from nextlook.onboard.config import Config
 from nextlook.onboard.event_sources import BENCH_CLOCK, bench_events, live_events
 from nextlook.onboard.model import Model
 from nextlook.onboard.outputs import Output
 from nextlook.onboard.pipeline import Pipeline
-from nextlook.onboard.recording import make_header
+from nextlook.onboard.recording import Recorder
 from nextlook.onboard.wiring import Wiring
+from nextlook.onboard.wording import printable
+
+# A fast radar's frames may queue this long, so that one hiccup of the scheduler drops none.
+_MIN_LATE_S = 0.1
 
 logger = logging.getLogger(__name__)
 
 
-def fly(config: Config, model: Model | None, also: list[Output], stop: threading.Event) -> None:
-    """Run until `stop` is set. A bad setting or port raises before a log is begun."""
-    pipeline = Pipeline(config, model)
-    with Wiring() as wiring:
-        outputs = wiring.connect(config, pipeline.intake.decoders) + also
-        events = live_events(wiring.inbox, stop)
-        if config.bench is not None:
-            clock = wiring.port(config.bench.clock_port, name=BENCH_CLOCK)
-            events = bench_events(wiring.inbox, stop, clock.send)
+class Loop:
+    """Opens the ports, then begins the log: a bad setting or port raises and leaves no file."""
 
-        log_file = create_log_file(Path(config.log_dir))
-        log = wiring.enter_context(
-            contextlib.closing(LogWriter(log_file, make_header(config, model)))
-        )
-        logger.info("ready; logging to %s", log_file.name)
+    def __init__(
+        self, config: Config, model: Model | None, wiring: Wiring, also: list[Output]
+    ) -> None:
+        self._config = config
+        self._wiring = wiring
+        self._pipeline = Pipeline(config, model)
+        # Before the outputs, as one of them may share its port.
+        self._clock = config.bench and wiring.port(config.bench.clock_port, name=BENCH_CLOCK)
+        self._outputs = wiring.connect(config, self._pipeline.intake.decoders) + also
+        self._log = wiring.enter_context(contextlib.closing(Recorder(config, model)))
+        self._health_due_s = config.log.health_interval_s
+        self._reset_s = dict.fromkeys(config.inputs, 0.0)
+        self._slowest_ms = 0.0
+        self._failed_outputs = 0
+
+    def fly(self, stop: threading.Event) -> None:
+        """Run until `stop` is set."""
+        inbox = self._wiring.inbox
+        if self._clock:
+            events = bench_events(inbox, stop, self._clock.send)
+        else:
+            events = live_events(inbox, stop, max(self._config.radar.frame_interval_s, _MIN_LATE_S))
+        logger.info("ready; logging to %s", self._log.path or "nowhere")
         for event in events:
-            log.event(event)
+            self._log.event(event)
             start_s = time.monotonic()
-            for advice in pipeline.handle(event):
-                done_s = time.monotonic()
-                advice["timing"] = {"compute_ms": round(1e3 * (done_s - start_s), 3)}
-                if config.bench is None:
-                    advice["timing"]["latency_ms"] = round(1e3 * (done_s - event.time_s), 3)
-                for output in outputs:
-                    output.advise(advice)
-                log.advice(advice)
+            lines = self._pipeline.handle(event)
+            for advice in lines:
+                self._deliver(advice, event, start_s)
             if isinstance(event, Tick):
-                for output in outputs:
-                    output.tick(event.time_s)
-    for name, decoder in pipeline.intake.decoders.items():
-        if decoder.skipped_bytes:
-            logger.info("%s: skipped %d bytes of noise", name, decoder.skipped_bytes)
+                self._tick(event.time_s)
+            elif isinstance(event, ModelSwap):
+                logger.info("%s", printable(self._pipeline.model_news))
+            # Just after a line, no frame is half read and there is most time to spare.
+            if lines:
+                self._log.rotate_if_due(self._pipeline)
+        self._report_health()
+
+    def _deliver(self, advice: Advice, event: Event, start_s: float) -> None:
+        done_s = time.monotonic()
+        timing = advice["timing"] = {"compute_ms": round(1e3 * (done_s - start_s), 3)}
+        if not self._clock:
+            timing["latency_ms"] = round(1e3 * (done_s - event.time_s), 3)
+        self._slowest_ms = max(self._slowest_ms, *timing.values())
+        for output in self._outputs:
+            try:
+                output.advise(advice)
+            except Exception:
+                self._failed_outputs += 1
+                if self._failed_outputs == 1:
+                    logger.exception("internal error in an output; the loop goes on")
+        self._log.advice(advice)
+
+    def _tick(self, time_s: float) -> None:
+        intake = self._pipeline.intake
+        for output in self._outputs:
+            output.tick(time_s)
+        if intake.now_s >= self._health_due_s:
+            self._health_due_s = intake.now_s + self._config.log.health_interval_s
+            self._report_health()
+        # Reopening loses bytes, and on the rig's clock every byte is counted.
+        for name, source in () if self._clock else self._config.inputs.items():
+            waited = intake.traffic[name].heard_s - self._reset_s[name] > intake.garbled_s
+            if waited and intake.trouble(name) == "garbled":
+                self._reset_s[name] = intake.now_s
+                self._wiring.ports[source.port].reset()
+
+    def _report_health(self) -> None:
+        health: Message = self._pipeline.health() | {
+            "utc_s": round(time.time(), 3),
+            "slowest_ms": self._slowest_ms,
+            "unsent_messages": sum(port.unsent for port in self._wiring.ports.values()),
+            "log": self._log.state,
+            "unlogged_records": self._log.dropped_records,
+        }
+        health["internal_errors"] += self._failed_outputs
+        self._slowest_ms = 0.0
+        self._log.health(health)
+        for output in self._outputs:
+            output.health(health)

@@ -51,26 +51,31 @@ class Navigation:
         #: False for a stationary radar whose place is not known.
         self.located = config.own.lat_deg is not None or not config.own.stationary
         self._config = config
+        self._lag_s = config.calibration.pose_lag_s
         self._poses = {"own": Poses(), "target": Poses()}
         self._gimbal: History[Gimbal] = History()
         self._vessels: dict[int, tuple[float, Vessel]] = {}
 
     def add(self, source: Input, time_s: float, sample: Sample) -> None:
         """Samples that are no kind of pose are passed over."""
-        if isinstance(sample, Vessel):
+        true_s = time_s - self._lag_s if source.role == "own" else time_s
+        if isinstance(sample, Position):
+            self._poses[source.role].add_fix(true_s, sample)
+        elif isinstance(sample, Attitude):
+            if attitude := self._true_attitude(source, sample):
+                self._poses[source.role].add_attitude(true_s, attitude)
+        elif isinstance(sample, Gimbal):
+            self._gimbal.add(true_s, sample)
+        elif isinstance(sample, Vessel):
             self._vessels.pop(sample.mmsi, None)
             self._vessels[sample.mmsi] = time_s - sample.age_s, sample
             if len(self._vessels) > _MAX_VESSELS:
                 del self._vessels[next(iter(self._vessels))]
-            return
-        if source.role == "own":
-            time_s -= self._config.calibration.pose_lag_s
-        if isinstance(sample, Position):
-            self._poses[source.role].add_fix(time_s, sample)
-        elif isinstance(sample, Gimbal):
-            self._gimbal.add(time_s, sample)
-        elif isinstance(sample, Attitude) and (attitude := self._true_attitude(source, sample)):
-            self._poses[source.role].add_attitude(time_s, attitude)
+
+    def faults(self) -> list[str]:
+        """Why headings that do arrive are not used."""
+        frozen = [role for role, poses in self._poses.items() if poses.compass.frozen]
+        return [*self.heading_faults.values(), *(f"{role} heading is frozen" for role in frozen)]
 
     def own(self, time_s: float) -> Motion | None:
         """The radar's motion at `time_s`; None if it is stale or its velocity unknown."""
@@ -159,8 +164,9 @@ class Navigation:
             missing = "variation_deg" if reference == "magnetic" else "heading_ref"
             self.heading_faults[source.role] = f"{source.role} heading is not used: set {missing}"
             return None
-        self.heading_faults.pop(source.role, None)
-        if any(source.mount_deg):
+        if self.heading_faults:
+            self.heading_faults.pop(source.role, None)
+        if source.mount_deg != (0.0, 0.0, 0.0):
             vehicle = rotation(*_angles_deg(attitude)) @ rotation(*source.mount_deg).T
             roll_deg, pitch_deg, heading_deg = euler_deg(vehicle)
             return Attitude(roll_deg=roll_deg, pitch_deg=pitch_deg, heading_deg=heading_deg)

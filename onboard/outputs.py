@@ -3,11 +3,11 @@
 import contextlib
 import os
 import queue
-import sys
 import threading
 from collections.abc import Callable
 
 from nextlook.firmware_iface import native
+from nextlook.firmware_iface.framing import Message
 from nextlook.onboard.adviser import Advice
 from nextlook.onboard.output import json_line
 from nextlook.onboard.wording import advice_line
@@ -29,10 +29,16 @@ class Output:
     def tick(self, time_s: float) -> None:
         """Send whatever is due by the clock."""
 
+    def health(self, counters: Message) -> None:
+        """Pass on the loop's counters, if this output has a place for them."""
+
 
 class NativeOutput(Output):
     def advise(self, advice: Advice) -> None:
         self.send(native.encode({"type": "advice", **advice}))
+
+    def health(self, counters: Message) -> None:
+        self.send(native.encode({"type": "health", **counters}))
 
 
 class JsonOutput(Output):
@@ -45,17 +51,24 @@ class TextOutput(Output):
         self.send(f"{advice_line(advice)}\n".encode())
 
 
-class Stdout:
-    """Standard output behind a thread: lines are dropped while nobody reads them."""
+class Console:
+    """Standard output or error behind a thread. While nobody reads, the oldest lines give way."""
 
-    def __init__(self) -> None:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
         self._queue: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._thread = threading.Thread(target=self._write, name="stdout", daemon=True)
+        self._thread = threading.Thread(target=self._write, name="console", daemon=True)
         self._thread.start()
 
     def send(self, data: bytes) -> None:
-        if self._queue.qsize() < _MAX_UNREAD_LINES:
-            self._queue.put(data)
+        if self._queue.qsize() >= _MAX_UNREAD_LINES:
+            with contextlib.suppress(queue.Empty):
+                self._queue.get_nowait()
+        self._queue.put(data)
+
+    def write(self, text: str) -> None:
+        """For `logging`."""
+        self.send(text.encode(errors="replace"))
 
     def close(self) -> None:
         self._queue.put(b"")
@@ -66,4 +79,4 @@ class Stdout:
             # Not through sys.stdout, whose lock a blocked write would hold at exit.
             with contextlib.suppress(OSError):
                 while data:
-                    data = data[os.write(sys.stdout.fileno(), data) :]
+                    data = data[os.write(self._descriptor, data) :]

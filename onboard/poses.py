@@ -15,6 +15,11 @@ _KEPT_SAMPLES = 1024
 # Differences over less time than this are mostly noise.
 _BASELINE_S = 0.4
 _MAX_BASELINE_S = 15.0
+# At this speed even a coarse fix changes within a second or two.
+_MOVING_MPS = 1.5
+# A heading that turned back this often without once repeating is noisy, and so cannot hold still.
+_NOISY_REVERSALS = 10
+_FROZEN_AFTER_S = 1.0
 
 
 class History(Generic[T]):
@@ -25,11 +30,16 @@ class History(Generic[T]):
         self.samples: list[T] = []
 
     def add(self, time_s: float, sample: T) -> None:
-        index = bisect.bisect(self.times_s, time_s)
-        self.times_s.insert(index, time_s)
-        self.samples.insert(index, sample)
-        if len(self.times_s) > 2 * _KEPT_SAMPLES:
-            del self.times_s[:_KEPT_SAMPLES], self.samples[:_KEPT_SAMPLES]
+        times_s = self.times_s
+        if times_s and time_s < times_s[-1]:
+            index = bisect.bisect(times_s, time_s)
+            times_s.insert(index, time_s)
+            self.samples.insert(index, sample)
+        else:
+            times_s.append(time_s)
+            self.samples.append(sample)
+        if len(times_s) > 2 * _KEPT_SAMPLES:
+            del times_s[:_KEPT_SAMPLES], self.samples[:_KEPT_SAMPLES]
 
     def nearest(self, time_s: float, max_age_s: float) -> tuple[float, T] | None:
         times_s = self.times_s
@@ -82,33 +92,61 @@ class Motion:
         )
 
 
-def _velocity_mps(fix: Position) -> complex | None:
-    if fix.north_mps is None or fix.east_mps is None:
-        return None
-    return complex(fix.north_mps, fix.east_mps)
+class _FreezeWatch:
+    """Tells a heading that has stuck from one that is merely steady."""
+
+    def __init__(self) -> None:
+        self.frozen = False
+        self._heading_deg = self._turn_deg = self._changed_s = 0.0
+        self._reversals = 0
+        self._repeated = False
+
+    def is_news(self, time_s: float, heading_deg: float) -> bool:
+        turn_deg = heading_deg - self._heading_deg
+        if not turn_deg:
+            self._repeated = True
+            noisy = self._reversals >= _NOISY_REVERSALS
+            self.frozen = noisy and time_s - self._changed_s > _FROZEN_AFTER_S
+            return not noisy
+        if self._repeated:
+            self._reversals, self._repeated, self.frozen = 0, False, False
+        elif turn_deg * self._turn_deg < 0:
+            self._reversals += 1
+        self._heading_deg, self._turn_deg, self._changed_s = heading_deg, turn_deg, time_s
+        return True
 
 
 class Poses:
-    """One vehicle's fixes and true headings."""
+    """One vehicle's fixes and true headings. What a frozen device repeats is left out."""
 
     def __init__(self) -> None:
         self.fixes: History[Position] = History()
         self.attitudes: History[Attitude] = History()
-        self._headings: History[complex] = History()
+        self.compass = _FreezeWatch()
         self._velocities: History[complex] = History()
         self._altitudes: History[float] = History()
+        self._last_fix = Position(0.0, 0.0)
 
     def add_fix(self, time_s: float, fix: Position) -> None:
+        last, self._last_fix = self._last_fix, fix
         # NMEA gives altitude and velocity in different sentences, so each has its own history.
-        self.fixes.add(time_s, fix)
-        if (velocity_mps := _velocity_mps(fix)) is not None:
+        if fix.north_mps is not None and fix.east_mps is not None:
+            velocity_mps = complex(fix.north_mps, fix.east_mps)
+            unmoved = fix.lat_deg == last.lat_deg and fix.lon_deg == last.lon_deg
+            same_speed = unmoved and (fix.north_mps, fix.east_mps) == (
+                last.north_mps,
+                last.east_mps,
+            )
+            if same_speed and abs(velocity_mps) > _MOVING_MPS:
+                return
             self._velocities.add(time_s, velocity_mps)
+        self.fixes.add(time_s, fix)
         if fix.alt_m is not None:
             self._altitudes.add(time_s, fix.alt_m)
 
     def add_attitude(self, time_s: float, attitude: Attitude) -> None:
-        self.attitudes.add(time_s, attitude)
-        self._headings.add(time_s, toward(attitude.heading_deg or 0.0))
+        if self.compass.is_news(time_s, attitude.heading_deg or 0.0):
+            self.attitudes.add(time_s, attitude)
 
     def motion(self, time_s: float, max_age_s: float) -> Motion | None:
         """The fix nearest to `time_s`, as of its own time; None if there is no fresh one."""
@@ -130,7 +168,7 @@ class Poses:
 
     def heading(self, time_s: float, span_s: float, max_age_s: float) -> tuple[float, float] | None:
         """The circular mean over the span, else the nearest heading; and its age in seconds."""
-        if during := self._headings.within(time_s - span_s / 2, time_s + span_s / 2):
-            return bearing_deg(sum(during)), 0.0
-        found = self._headings.nearest(time_s, max_age_s)
-        return found and (bearing_deg(found[1]), abs(found[0] - time_s))
+        if during := self.attitudes.within(time_s - span_s / 2, time_s + span_s / 2):
+            return bearing_deg(sum([toward(each.heading_deg or 0.0) for each in during])), 0.0
+        found = self.attitudes.nearest(time_s, max_age_s)
+        return found and ((found[1].heading_deg or 0.0) % 360, abs(found[0] - time_s))

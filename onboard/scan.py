@@ -24,6 +24,10 @@ class Scan:
     bin_m: float
     detections: list[Detection]
 
+    @property
+    def median_power(self) -> float:
+        return float(np.median(self.power))
+
     def range_m(self, detection: Detection) -> float:
         """Apparent range, which includes the Doppler shift."""
         return self.start_m + detection.centre_bin * self.bin_m
@@ -44,7 +48,7 @@ class Scanner:
         self._offset_m = config.calibration.range_offset_m
         self._gain = np.float32(10 ** (config.calibration.gain_db / 10))
         self._max_length_m = config.target.max_length_m
-        self._model_bin_m = model_bin_m
+        self.model_bin_m = model_bin_m
 
     def bin_m(self, frame: IfFrame | Profile) -> float:
         """The frame's range bin. Raises InputError if it does not fit the radar or the model."""
@@ -59,11 +63,11 @@ class Scanner:
             )
         else:
             bin_m = self._radar.range_bin_m
-        bin_ratio(bin_m, self._model_bin_m or bin_m)
+        bin_ratio(bin_m, self.model_bin_m or bin_m)
         return bin_m
 
     def longest_m(self, bin_m: float) -> float:
-        return self._max_length_m or LONGEST_BINS * (self._model_bin_m or bin_m)
+        return self._max_length_m or LONGEST_BINS * (self.model_bin_m or bin_m)
 
     def scan(
         self, frame: IfFrame | Profile, rate_mps: float, around_m: tuple[float, float] | None

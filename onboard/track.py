@@ -74,6 +74,11 @@ class Track:
     def speed_sigma_mps(self) -> float:
         return math.sqrt(self._covariance[2][2] + self._covariance[3][3])
 
+    @property
+    def sure_velocity_mps(self) -> complex:
+        """Zero unless the boat is clearly moving."""
+        return self.velocity_mps if abs(self.velocity_mps) > 3 * self.speed_sigma_mps else 0j
+
     def place_at(self, time_s: float) -> Place:
         elapsed_s = time_s - self.time_s
         return self.place.moved(self.velocity_mps * elapsed_s) if elapsed_s else self.place

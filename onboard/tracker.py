@@ -1,6 +1,7 @@
 """Decides which return in a frame is the boat, and keeps its track."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 from nextlook.firmware_iface.samples import IfFrame, Profile
@@ -22,6 +23,14 @@ _CENTRE_WANDER = 0.06
 _RIVAL_ENERGY_RATIO = 0.01
 # A position picked on a chart, of a boat that has since moved.
 _DESIGNATED_SIGMA_M = 12.0
+# A noise floor this far over the last look's, 15 dB, is another transmitter and not the sea.
+_INTERFERENCE_RATIO = 30.0
+# A return that grows by this share of the longest target within seconds has merged with another.
+_MERGED_GROWTH = 0.2
+_LENGTH_MEMORY_S = 20.0
+_LENGTH_MEMORY_LOOKS = 8
+# The boat is there, though the frame cannot be used.
+_NOT_MISSES = ("interference", "crowded")
 
 
 @dataclass(slots=True)
@@ -44,6 +53,8 @@ class Tracker:
         self._scanner = scanner
         self._misses = 0
         self._seen_s = 0.0
+        self._floor = math.inf
+        self._lengths_m: deque[float] = deque(maxlen=_LENGTH_MEMORY_LOOKS)
 
     def sight(self, own: Motion, track: Track) -> Sight:
         place = track.place_at(own.time_s)
@@ -71,18 +82,21 @@ class Tracker:
         self, frame: IfFrame | Profile, own: Motion, pointing: Pointing | None, track: Track | None
     ) -> Contact | str:
         """The boat in this frame, or the status that says why not. `track` is from `expected`."""
+        if self.track is None or own.time_s - self._seen_s > _LENGTH_MEMORY_S:
+            self._lengths_m.clear()
         if track is not None:
             found = self._follow(frame, own, pointing, track)
         elif pointing is not None:
             found = self._acquire(frame, own, pointing)
         else:
             return "no_antenna_angles"
-        if isinstance(found, str):
+        if isinstance(found, Contact):
+            self._misses, self._seen_s, self._floor = 0, own.time_s, found.detection.floor
+            self._lengths_m.append(found.detection.length_bins * found.scan.bin_m)
+        elif found not in _NOT_MISSES:
             self._misses += 1
             if self._misses >= _MISSES_TO_LOSE:
                 self.track = None
-        else:
-            self._misses, self._seen_s = 0, own.time_s
         return found
 
     def _follow(
@@ -107,15 +121,24 @@ class Tracker:
         ]
         if self.track is None:
             near = self._designated(scan, near, own, pointing, expected_m - sight.range_m)
+        elif (near[0].floor if near else scan.median_power) > _INTERFERENCE_RATIO * self._floor:
+            return "interference"
         elif near:
             strongest = max(each.energy for each in near)
             near = [each for each in near if each.energy > _RIVAL_ENERGY_RATIO * strongest]
         if len(near) != 1:
             return self._no_contact(scan, near)
+        longest_m, lengths_m = self._scanner.longest_m(scan.bin_m), self._lengths_m
+        length_m = near[0].length_bins * scan.bin_m
+        if len(lengths_m) > 1 and length_m > max(lengths_m) + _MERGED_GROWTH * longest_m:
+            return "crowded"
 
         error_m = complex(scan.range_m(near[0]) - expected_m, off_axis_m)
         track.observe_echo(sight, coupling_s, error_m, sigma_m)
         self.track = track
+        if len(scan.detections) > 1 and _has_neighbour(scan, near[0], longest_m / 2):
+            self._misses, self._seen_s = 0, own.time_s
+            return "crowded"
         return Contact(scan, near[0], self.sight(own, track))
 
     def _acquire(self, frame: IfFrame | Profile, own: Motion, pointing: Pointing) -> Contact | str:
@@ -172,3 +195,13 @@ class Tracker:
 
     def _height_m(self, own: Motion) -> float:
         return 0.0 if own.alt_m is None else own.alt_m - self._water_m
+
+
+def _has_neighbour(scan: Scan, boat: Detection, reach_m: float) -> bool:
+    """Whether another return reaches into the stretch that the boat's features are cut from."""
+    return any(
+        other is not boat
+        and other.energy > _RIVAL_ENERGY_RATIO * boat.energy
+        and (abs(other.centre_bin - boat.centre_bin) - other.length_bins / 2) * scan.bin_m < reach_m
+        for other in scan.detections
+    )

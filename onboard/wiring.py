@@ -24,15 +24,16 @@ class Wiring(contextlib.ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self.inbox = Inbox()
-        self._ports: dict[str, Port] = {}
+        #: By address.
+        self.ports: dict[str, Port] = {}
 
     def port(
         self, address: str, baud: int | None = None, name: str | None = None, pause_s: float = 0.0
     ) -> Port:
-        if address not in self._ports:
-            self._ports[address] = Port(name, address, baud, self.inbox, pause_s)
-            self.callback(self._ports[address].close)
-        return self._ports[address]
+        if address not in self.ports:
+            self.ports[address] = Port(name, address, baud, self.inbox, pause_s)
+            self.callback(self.ports[address].close)
+        return self.ports[address]
 
     def connect(self, config: Config, decoders: Mapping[str, Decoder]) -> list[Output]:
         autopilots: dict[str, Decoder | None] = {}

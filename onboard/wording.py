@@ -2,6 +2,16 @@
 
 from typing import Any
 
+_MISHAPS = (
+    "dropped_frames",
+    "lost_frames",
+    "repeated_frames",
+    "internal_errors",
+    "unsent_messages",
+    "unlogged_records",
+)
+_LINE_MISHAPS = ("breaks", "noise_bytes")
+
 
 def printable(text: str) -> str:
     """Users' text without the control characters that a terminal would obey."""
@@ -32,4 +42,20 @@ def advice_line(advice: dict[str, Any]) -> str:
     line += answer_line(advice)
     if advice["status"] == "no_model":
         line += f"  looks per sector: {' '.join(map(str, advice['looks_per_sector']))}"
+    line += "  [inexact]" if advice.get("inexact") else ""
     return line + (f" ({printable(advice['note'])})" if advice["note"] else "")
+
+
+def health_line(health: dict[str, Any]) -> str:
+    """The frames, then only what has gone wrong."""
+    parts = [f"{health['frames']} frames"]
+    parts += [f"{health[name]} {name.replace('_', ' ')}" for name in _MISHAPS if health.get(name)]
+    for name, traffic in health["inputs"].items():
+        mishaps = [traffic["trouble"]] if traffic["trouble"] else []
+        mishaps += [
+            f"{traffic[key]} {key.replace('_', ' ')}" for key in _LINE_MISHAPS if traffic[key]
+        ]
+        parts += [f"{name}: {' '.join(mishaps)}"] if mishaps else []
+    if health.get("log", "recording") != "recording":
+        parts.append(f"log {health['log']}")
+    return printable(", ".join(parts))

@@ -1,6 +1,5 @@
 """A user's own radar: fixed-size frames of ADC samples whose layout the options describe."""
 
-import itertools
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -123,7 +122,7 @@ class RawDecoder(ScanningDecoder):
         self._depression = self._field(
             "depression_offset", depression_offset, angle_dtype, angle_unit_deg
         )
-        self._count = itertools.count()
+        self._frames = 0
 
     def _field(
         self, name: str, offset: int | None, dtype: np.dtype[Any], unit: float
@@ -159,12 +158,13 @@ class RawDecoder(ScanningDecoder):
                 time_s=_measured(self._time, message, _MAX_TIME_S),
                 azimuth_deg=_measured(self._azimuth, message, 360.0),
                 depression_deg=_measured(self._depression, message, 90.0),
-                sequence=self._sequence.read(message) if self._sequence else next(self._count),
+                sequence=self._sequence.read(message) if self._sequence else self._frames,
             )
         except ValueError:
             # Dropped whole: on a line stuck at the sync word, a retry per byte would never keep up.
             self.skipped_bytes += len(message)
             return []
+        self._frames += 1
         return [frame]
 
     def _samples(self, frame: bytes) -> NDArray[Any]:

@@ -2,35 +2,86 @@
 
 import argparse
 import contextlib
+import logging
 import os
 import signal
 import sys
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from nextlook.firmware_iface.errors import blaming
-from nextlook.onboard.config import load_config
-from nextlook.onboard.loop import fly
-from nextlook.onboard.model import load_model
-from nextlook.onboard.outputs import JsonOutput, Output, Stdout, TextOutput
+from nextlook.firmware_iface.errors import InputError, blaming
+from nextlook.firmware_iface.events import ModelSwap
+from nextlook.firmware_iface.ports import Inbox
+from nextlook.onboard import model as model_file
+from nextlook.onboard import status
+from nextlook.onboard.config import Config, load_config
+from nextlook.onboard.loop import Loop
+from nextlook.onboard.outputs import Console, JsonOutput, Output, TextOutput
 from nextlook.onboard.systemd import Watchdog
+from nextlook.onboard.wiring import Wiring
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
-    parser.epilog = "example: nextlook run drone.toml > advice.jsonl"
+    parser.epilog = (
+        "SIGHUP makes the loop take the model that CONFIG.toml then names.\n\n"
+        "example: nextlook run drone.toml > advice.jsonl"
+    )
     parser.add_argument("config", type=Path, metavar="CONFIG.toml")
     parser.add_argument("--json", action="store_true", help="JSON lines even on a terminal")
     options = parser.parse_args(argv)
 
-    config = load_config(options.config)
-    model = load_model(config.model) if config.model else None
-    stop = threading.Event()
+    stop, wiring = threading.Event(), Wiring()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    console = TextOutput if sys.stdout.isatty() and not options.json else JsonOutput
-    with contextlib.closing(Stdout()) as stdout, blaming(options.config):
-        outputs: list[Output] = [console(stdout.send)]
+    hangups = threading.Semaphore(0)
+    signal.signal(signal.SIGHUP, lambda *_: hangups.release())
+    config = load_config(options.config)
+    model = model_file.load_model(config.model) if config.model else None
+    with _consoles(config, options.json) as outputs, wiring:
         if address := os.environ.get("NOTIFY_SOCKET"):
             outputs.append(Watchdog(address))
-        fly(config, model, outputs, stop)
+        with blaming(options.config):
+            loop = Loop(config, model, wiring, outputs)
+        arguments = options.config, hangups, wiring.inbox
+        threading.Thread(target=_offer_models, args=arguments, daemon=True).start()
+        loop.fly(stop)
+
+
+@contextlib.contextmanager
+def _consoles(config: Config, as_json: bool) -> Iterator[list[Output]]:
+    """Outputs for standard output and error, neither of which can then hold the loop up."""
+    with contextlib.ExitStack() as stack:
+        stdout, stderr = (stack.enter_context(contextlib.closing(Console(each))) for each in (1, 2))
+        # Redrawing would wipe out a command as it is being typed.
+        typed = any(source.port == "-" for source in config.inputs.values())
+        handler = logging.StreamHandler(stderr)
+        outputs: list[Output] = [status.HealthLines()]
+        if as_json or not sys.stdout.isatty():
+            outputs.append(JsonOutput(stdout.send))
+        elif typed or not status.can_draw():
+            outputs.append(TextOutput(stdout.send))
+        else:
+            outputs = [stack.enter_context(contextlib.closing(status.LiveStatus(stdout.send)))]
+            handler.setFormatter(logging.Formatter(status.ERASE * os.isatty(2) + "%(message)s"))
+        root = logging.getLogger()
+        stack.callback(setattr, root, "handlers", root.handlers)
+        root.handlers = [handler]
+        yield outputs
+
+
+def _offer_models(config_path: Path, hangups: threading.Semaphore, inbox: Inbox) -> None:
+    """Reads files away from the loop. The pipeline judges the bytes, so replay does the same."""
+    while hangups.acquire():
+        data, cause = b"", ""
+        try:
+            if (path := load_config(config_path).model) is None:
+                raise InputError(f"{config_path} names no model")
+            with Path(path).open("rb") as file:
+                data = file.read(model_file.MAX_BYTES + 1)
+        except InputError as error:
+            cause = str(error)
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}"
+        inbox.put(ModelSwap(time.monotonic(), data, cause))

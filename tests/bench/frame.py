@@ -1,6 +1,5 @@
 """One raw frame to advice, on simulated flights, beside what scipy and scikit-learn would take."""
 
-import subprocess
 import tempfile
 import time
 from collections import defaultdict
@@ -121,10 +120,10 @@ def over_serial(model, frames=300):
             boat=BoatUnderWay("launch"),
             radar=Radar(frame_interval_s=0.4),
         )
-        rig = SerialRig(World(scenario), real_time=True)
-        for _ in rig.fly(Path(folder), subprocess.DEVNULL):
-            rss_mb = peak_rss_mb(rig.process.pid)
-    return np.array(rig.latencies_s), rss_mb
+        with SerialRig(World(scenario), Path(folder), real_time=True) as rig:
+            for _ in rig.fly():
+                rss_mb = peak_rss_mb(rig.companion.process.pid)
+    return np.array(rig.flight.latencies_s), rss_mb
 
 
 def run():

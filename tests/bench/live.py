@@ -1,7 +1,6 @@
 """The loop's share of a core in real time, with raw frames and 58 Hz MAVLink attitude."""
 
 import os
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -33,11 +32,12 @@ def run():
             boat=BoatUnderWay("launch"),
             aircraft=Aircraft(bearing_deg=200, link="mavlink"),
         )
-        rig = SerialRig(World(scenario), real_time=True)
-        readings = [
-            (time.monotonic(), cpu_s(rig.process.pid), peak_rss_mb(rig.process.pid), each["status"])
-            for each in rig.fly(Path(folder), subprocess.DEVNULL)
-        ][SETTLE_FRAMES:]
+        with SerialRig(World(scenario), Path(folder), real_time=True) as rig:
+            pid = rig.companion.process.pid
+            readings = [
+                (time.monotonic(), cpu_s(pid), peak_rss_mb(pid), each["status"])
+                for each in rig.fly()
+            ][SETTLE_FRAMES:]
     (start_s, start_cpu_s, _, _), (end_s, end_cpu_s, rss_mb, _) = readings[0], readings[-1]
     yield "frames_ok", sum(each[3] == "ok" for each in readings) / len(readings), "share"
     yield "cpu_percent", 100 * (end_cpu_s - start_cpu_s) / (end_s - start_s), "%"

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import socket
-import subprocess
 import threading
 
 import pytest
@@ -14,11 +13,11 @@ from nextlook.firmware_iface.samples import Position
 from nextlook.onboard.config import Config, Input, Own
 from nextlook.trainer.rig.flight import fly_and_file
 from nextlook.trainer.rig.scenario import load_scenario
-from nextlook.trainer.rig.serial_rig import Terminal, running
 from nextlook.trainer.rig.transponder import MMSI
 from nextlook.trainer.rig.world import World
 from nextlook.trainer.sim import data_sets
 from nextlook.trainer.sim.library import Boat
+from tests.rig_support import HandTerminal, next_line, running
 from tests.support import ROOT, json_lines, nextlook, refusal, untimed
 
 SCENARIOS = ROOT / "deploy" / "scenarios"
@@ -82,13 +81,12 @@ def test_a_users_decoder_is_imported_only_when_the_user_names_it(tmp_path, frame
         f"open({str(marker)!r}, 'w')\n"
         "from nextlook.firmware_iface.native import NativeDecoder as Mine\n"
     )
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     (tmp_path / "capture").write_bytes(b"".join(map(native.encode_frame, frames)))
     inputs = {"radar": Input(f"file://{tmp_path}/capture", decoder="mine:Mine")}
     config = Config(inputs, log_dir=str(tmp_path / "logs"), own=Own(stationary=True))
-    with running(config, subprocess.PIPE) as process:
-        flown = json_lines("".join(process.stdout.readline() for _ in frames))
-    assert process.returncode == 0
+    with running(config) as companion:
+        flown = [next_line(companion) for _ in frames]
     assert [line["status"] for line in flown] == ["no_model"] * 3
 
     marker.unlink()
@@ -105,9 +103,7 @@ def test_the_loop_tells_systemd_that_it_is_ready_and_alive(tmp_path, monkeypatch
         manager.bind(str(tmp_path / "notify"))
         manager.settimeout(20)
         monkeypatch.setenv("NOTIFY_SOCKET", str(tmp_path / "notify"))
-        with running(
-            Config({"radar": Input("loop://")}, log_dir=str(tmp_path)), subprocess.DEVNULL
-        ):
+        with running(Config({"radar": Input("loop://")}, log_dir=str(tmp_path))):
             assert [manager.recv(99), manager.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
 
 
@@ -120,7 +116,7 @@ def talking(data):
         while not stop.wait(0.1):
             terminal.write(data)
 
-    with contextlib.closing(Terminal()) as terminal:
+    with contextlib.closing(HandTerminal()) as terminal:
         thread = threading.Thread(target=talk)
         thread.start()
         yield terminal.path

@@ -1,5 +1,6 @@
 import contextlib
 import socket
+import termios
 import threading
 
 import pytest
@@ -9,10 +10,10 @@ from hypothesis import strategies as st
 from nextlook.firmware_iface.devices import ti_cfg, ti_console
 from nextlook.firmware_iface.devices.operator import OperatorDecoder
 from nextlook.firmware_iface.errors import InputError
-from nextlook.firmware_iface.events import Gap, Received
+from nextlook.firmware_iface.events import Gap, Received, Reopened
 from nextlook.firmware_iface.links import open_link
 from nextlook.firmware_iface.ports import Inbox, Port
-from nextlook.trainer.rig.serial_rig import Terminal
+from tests.rig_support import HandTerminal
 from tests.support import ROOT, random_pieces
 
 DATA = bytes(range(256)) * 400
@@ -33,7 +34,7 @@ def opened(address):
 
 
 def test_a_serial_port_carries_every_byte_value_both_ways_and_is_exclusive():
-    with contextlib.closing(Terminal()) as terminal, opened(terminal.path) as (port, inbox):
+    with contextlib.closing(HandTerminal()) as terminal, opened(terminal.path) as (port, inbox):
         terminal.write(DATA)
         assert collect(inbox, len(DATA)) == DATA
         port.send(b"\r\n\x03\x11")
@@ -42,19 +43,44 @@ def test_a_serial_port_carries_every_byte_value_both_ways_and_is_exclusive():
             open_link(terminal.path)
 
 
-def test_an_unplugged_port_is_reported_and_reopened(tmp_path):
-    first, second, link = Terminal(), Terminal(), tmp_path / "radar"
-    link.symlink_to(first.path)
-    with opened(str(link)) as (_, inbox), contextlib.closing(second):
-        link.unlink()
-        first.close()
-        assert isinstance(inbox.get(10), Gap)
-        link.symlink_to(second.path)
-        for _ in range(100):
-            second.write(b"back")
-            if event := inbox.get(0.1):
-                break
-        assert event.data.endswith(b"back")
+def test_an_unplugged_port_is_reported_and_reopened():
+    with contextlib.closing(HandTerminal()) as terminal, opened(terminal.path) as (_, inbox):
+        terminal.close()
+        assert inbox.get(10).cause == "disconnected"
+        terminal.plug()
+        assert isinstance(inbox.get(10), Reopened)
+        terminal.write(b"back")
+        assert collect(inbox, 4) == b"back"
+
+
+def test_a_port_that_vanishes_while_it_is_set_up_is_refused(monkeypatch):
+    def vanished(*_):
+        raise termios.error(5, "Input/output error")
+
+    with contextlib.closing(HandTerminal()) as terminal:
+        monkeypatch.setattr(termios, "tcflush", vanished)
+        with pytest.raises(InputError, match="Input/output error"):
+            open_link(terminal.path)
+
+
+def test_waiting_lines_are_read_in_bulk():
+    with (
+        contextlib.closing(HandTerminal()) as terminal,
+        contextlib.closing(open_link(terminal.path)) as link,
+    ):
+        terminal.write(lines := b"$HEHDT,274.07,T*19\r\n" * 50)
+        assert link.read() == lines
+
+
+def test_a_blocked_line_drops_the_oldest_messages_and_counts_them():
+    with contextlib.closing(HandTerminal()) as terminal, opened(terminal.path) as (port, _):
+        for number in range(200):
+            port.send(bytes([number]) * 4096)
+        assert port.unsent > 100
+        heard = b""
+        while not heard.endswith(bytes([199]) * 4096):
+            heard += terminal.read(10)
+        assert len(heard) == 4096 * (200 - port.unsent)
 
 
 def test_a_pyserial_url_without_a_descriptor():
@@ -95,12 +121,14 @@ def test_udp_both_ways():
         assert collect(answered, 4) == b"back"
 
 
-def test_an_inbox_that_is_not_emptied_drops_bytes_and_marks_the_gap():
+def test_an_inbox_that_is_not_emptied_drops_one_ports_oldest_bytes_and_marks_the_gap():
     inbox = Inbox()
-    for _ in range(50):
-        inbox.put(Received(0.0, "in", bytes(2**20)))
-    kinds = [type(event) for event in iter(lambda: inbox.get(0), None)]
-    assert kinds == [Received] * 8 + [Gap]
+    inbox.put(Received(0.0, "ahrs", b"kept"))
+    for number in range(50):
+        inbox.put(Received(float(number), "in", bytes(2**20)))
+    pose, gap, *frames = iter(lambda: inbox.get(0), None)
+    assert (pose.data, gap) == (b"kept", Gap(0.0, "in", "overrun"))
+    assert [each.time_s for each in frames] == list(range(42, 50))
 
 
 @pytest.mark.parametrize("answer", [b"Done\n", b"Error -1\n"])
@@ -113,7 +141,7 @@ def test_a_ti_cfg_goes_to_the_command_port_a_line_at_a_time(answer):
             heard.append(terminal.read(10).decode().strip())
             terminal.write(answer)
 
-    with contextlib.closing(Terminal()) as terminal:
+    with contextlib.closing(HandTerminal()) as terminal:
         thread = threading.Thread(target=board)
         thread.start()
         refusal = pytest.raises(InputError, match="refused 'sensorStop'")

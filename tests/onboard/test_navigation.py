@@ -42,7 +42,7 @@ def worst_error_s(device_s, settle_s=1.0):
     """A 50 Hz device behind a USB adapter that hands its messages over every 16 ms."""
     timeline, errors = Timeline(), []
     for true_s in np.arange(0, 120, 0.02):
-        timeline.observe("port", Position, device_s(true_s), np.ceil(true_s / 0.016) * 0.016)
+        timeline.observe("port", "Position", device_s(true_s), np.ceil(true_s / 0.016) * 0.016)
         if true_s % 60 > settle_s:
             errors.append(abs(timeline.host_s("port", device_s(true_s)) - true_s))
     return max(errors)
@@ -67,8 +67,8 @@ def test_device_clocks_map_onto_the_hosts(device_s):
 
 def test_devices_that_stamp_utc_share_the_quickest_ones_offset():
     timeline = Timeline()
-    timeline.observe("ahrs", Position, 1.8e9 + 10, 10.001)
-    timeline.observe("radar", RadarFrame, 1.8e9 + 9, 10.2)
+    timeline.observe("ahrs", "Position", 1.8e9 + 10, 10.001)
+    timeline.observe("radar", "Profile", 1.8e9 + 9, 10.2)
     assert timeline.host_s("radar", 1.8e9 + 9) == pytest.approx(9.001)
 
 

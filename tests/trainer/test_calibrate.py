@@ -3,7 +3,7 @@ import pytest
 
 from nextlook.firmware_iface import native
 from nextlook.firmware_iface.events import Received
-from nextlook.firmware_iface.flight_log import LogWriter, create_log_file
+from nextlook.firmware_iface.log_writer import LogWriter
 from nextlook.firmware_iface.samples import IfFrame, Position
 from nextlook.onboard.config import load_config
 from nextlook.onboard.geo import Place
@@ -17,8 +17,8 @@ CONFIG = "# Our radar\n[inputs.radar]\nport = 'x'  # on the left\n\n[Calibration
 
 def record(folder, config_path, swing_m):
     """A radar that reads 2.5 m long and 6 dB high, with skewed angles and poses 0.12 s late."""
-    rng, file = np.random.default_rng(0), create_log_file(folder)
-    log = LogWriter(file, make_header(load_config(config_path), None))
+    rng = np.random.default_rng(0)
+    log = LogWriter(folder, make_header(load_config(config_path), None))
 
     def south_m(time_s, order=0):
         return 600 * (order == 0) + swing_m * 0.15**order * np.sin(
@@ -40,7 +40,7 @@ def record(folder, config_path, swing_m):
         sent = IfFrame(sequence=frame, time_s=middle_s, samples=samples.astype(np.int16), **angles)
         log.event(Received(middle_s + 0.16, "radar", native.encode_frame(sent)))
     log.close()
-    return file.name
+    return log.path
 
 
 def test_all_four_errors_are_found_written_and_then_corrected(tmp_path):

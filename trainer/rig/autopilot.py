@@ -1,6 +1,7 @@
 """An autopilot on pymavlink that, like real ones, streams only what it has been asked for."""
 
 import math
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,13 @@ class Autopilot(Device):
         #: Every message that came from the loop.
         self.heard: list[Any] = []
         self._mav = dialect.MAVLink(None, _SYSTEM, dialect.MAV_COMP_ID_AUTOPILOT1)
-        self._values: dict[str, float | None] = {}
+        self._mav.robust_parsing = True
+        self._values: defaultdict[str, float | None] = defaultdict(lambda: None)
         self._text = ""
         self.reboot(0.0)
 
     def reboot(self, time_s: float) -> None:
-        self.boot_s = 1.0 - time_s
+        super().reboot(time_s)
         self._intervals_s = {dialect.MAVLINK_MSG_ID_HEARTBEAT: 1.0}
         self._due_s: dict[int, float] = {}
 
@@ -38,7 +40,8 @@ class Autopilot(Device):
         for message_id, interval_s in self._intervals_s.items():
             if time_s >= self._due_s.get(message_id, 0.0):
                 self._due_s[message_id] = time_s + 0.95 * interval_s
-                if message := self._message(message_id, round(1e3 * (self.boot_s + time_s)), state):
+                boot_ms = round(1e3 * (self.boot_s + time_s)) % 2**32
+                if message := self._message(message_id, boot_ms, state):
                     packets.append(message.pack(self._mav))
         return b"".join(packets)
 
@@ -65,7 +68,7 @@ class Autopilot(Device):
         if message_id == dialect.MAVLINK_MSG_ID_ATTITUDE:
             yaw_rad = math.radians(signed_deg(self.compass_deg(state)))
             return self._mav.attitude_encode(boot_ms, 0, 0, yaw_rad, 0, 0, 0)
-        if message_id == dialect.MAVLINK_MSG_ID_GLOBAL_POSITION_INT:
+        if message_id == dialect.MAVLINK_MSG_ID_GLOBAL_POSITION_INT and self.has_fix:
             place = [round(1e7 * each) for each in state.place] + [round(1e3 * state.alt_m)] * 2
             speeds_mps = state.velocity_mps.real, state.velocity_mps.imag, -state.up_mps
             speeds = [round(100 * each) for each in speeds_mps]
@@ -74,7 +77,9 @@ class Autopilot(Device):
 
     def _advice(self) -> dict[str, Any]:
         values = self._values
-        advice = BLANK_ADVICE | {"status": "ok" if values["NL_PROB"] else self._text}
+        advice = BLANK_ADVICE | {
+            "status": "ok" if values["NL_PROB"] else self._text.removeprefix("NL ")
+        }
         if self._text.startswith("NL decided "):
             advice["decision"] = self._text.removeprefix("NL decided ")
         if values["NL_COURSE"] is not None:

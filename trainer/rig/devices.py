@@ -30,7 +30,10 @@ class Device(ABC):
         self.rng = rng
         #: No two devices' clocks agree.
         self.boot_s = rng.uniform(10, 1000)
+        self.has_fix = True
         self._compass_bias_deg = rng.normal(0, _COMPASS_BIAS_DEG)
+        self._compass_deg = 0.0
+        self._frozen: State | None = None
 
     @abstractmethod
     def send(self, time_s: float, state: State) -> bytes:
@@ -40,10 +43,19 @@ class Device(ABC):
         """Take in bytes from the loop; returns any advice that they carried."""
         return []
 
+    def reboot(self, time_s: float) -> None:
+        self.boot_s = 1.0 - time_s
+
+    def sense(self, state: State, *, frozen: bool) -> State:
+        """What it believes, which while it is frozen is what it believed before."""
+        self._frozen = (self._frozen or state) if frozen else None
+        return self._frozen or state
+
     def compass_deg(self, state: State) -> float:
-        return (
-            state.heading_deg + self.rng.normal(self._compass_bias_deg, _COMPASS_NOISE_DEG)
-        ) % 360
+        if self._frozen is None:
+            error_deg = self.rng.normal(self._compass_bias_deg, _COMPASS_NOISE_DEG)
+            self._compass_deg = (state.heading_deg + error_deg) % 360
+        return self._compass_deg
 
 
 def make_device(name: str, rng: np.random.Generator) -> Device:
@@ -63,12 +75,15 @@ class NativeGps(Device):
             east_mps=state.velocity_mps.imag,
             up_mps=state.up_mps,
         )
-        return native.encode_pose(position, self._attitude(state))
+        attitude = self._attitude(self.boot_s + time_s, state)
+        if not (self.has_fix or attitude):
+            return b""
+        return native.encode_pose(position if self.has_fix else None, attitude)
 
-    def _attitude(self, state: State) -> Attitude | None:
+    def _attitude(self, time_s: float, state: State) -> Attitude | None:
         return None
 
 
 class NativeAhrs(NativeGps):
-    def _attitude(self, state: State) -> Attitude | None:
-        return Attitude(heading_deg=self.compass_deg(state), heading_ref="true")
+    def _attitude(self, time_s: float, state: State) -> Attitude | None:
+        return Attitude(time_s, heading_deg=self.compass_deg(state), heading_ref="true")

@@ -1,14 +1,16 @@
 """One flight on the serial rig, told as it goes and filed in a folder."""
 
 import itertools
+import math
 import sys
 import tempfile
 from pathlib import Path
 
 from nextlook.onboard.adviser import Advice
-from nextlook.onboard.output import atomic_write
+from nextlook.onboard.output import atomic_write, json_line
 from nextlook.onboard.wording import advice_line, printable
-from nextlook.trainer.rig.serial_rig import SerialRig
+from nextlook.trainer.rig.companion import config_text
+from nextlook.trainer.rig.serial_rig import SerialRig, Source
 from nextlook.trainer.rig.world import World
 
 _TELL_EVERY_S = 10.0
@@ -16,38 +18,59 @@ _TELL_EVERY_S = 10.0
 
 def fly_and_file(world: World, out: Path, *, real_time: bool = False) -> list[Advice]:
     """Leaves flight.nll and advice.jsonl in `out`; an earlier flight's files move aside."""
+    rig, _ = run_flight(world, out, real_time=real_time, tell=True)
+    if rig.flight.failure:
+        raise RuntimeError(f"{rig.flight.failure}; see {out / 'loop.txt'}")
+    return [each.advice for each in rig.flight.lines]
+
+
+def run_flight(
+    world: Source, out: Path, *, real_time: bool, tell: bool
+) -> tuple[SerialRig, list[Path]]:
+    """The rig after the flight, and the loop's log files in order."""
     out.mkdir(parents=True, exist_ok=True)
-    _move_aside(out)
-    told, flight = None, []
     log_dir = Path(tempfile.mkdtemp(dir=out, prefix="in-flight-"))
+    logs: list[Path] = []
     try:
-        with atomic_write(out / "advice.jsonl") as advice_file:
-            for advice in SerialRig(world, real_time=real_time).fly(log_dir, advice_file):
+        with SerialRig(world, log_dir, real_time=real_time) as rig:
+            _move_aside(out)
+            told = None
+            for advice in rig.fly():
                 news = advice["status"], advice["decision"], advice["time_s"] // _TELL_EVERY_S
-                if news != told:
+                if tell and news != told:
                     print(advice_line(advice), file=sys.stderr, flush=True)
                 told = news
-                flight.append(advice)
     finally:
-        for log in log_dir.iterdir():
-            log.rename(out / "flight.nll")
+        free = (out / f"flight{f'.{n}' * (n > 1)}.nll" for n in itertools.count(1))
+        for log in sorted(log_dir.iterdir()):
+            logs.append(log.rename(next(each for each in free if not each.exists())))
         log_dir.rmdir()
-    return flight
+    texts = {"advice.jsonl": "".join(f"{json_line(each.advice)}\n" for each in rig.flight.lines)}
+    if rig.companion:
+        texts["loop.txt"] = rig.companion.messages.decode(errors="replace")
+    else:
+        texts["companion.toml"] = config_text(rig.config)
+    for name, text in texts.items():
+        with atomic_write(out / name) as file:
+            file.write(text.encode())
+    return rig, logs
 
 
 def outcome(world: World) -> str:
-    truth = world.scenario.boat.label
     result = "no decision" if world.decision is None else f"decided {world.decision}"
-    return printable(
-        f"{result} after {world.time_s:.0f} s and {world.transmissions} frames; "
-        f"the boat was {truth}, never nearer than {world.closest_m:.0f} m"
-    )
+    result += f" after {world.time_s:.0f} s"
+    if world.transmissions and world.closest_m < math.inf:
+        result += (
+            f" and {world.transmissions} frames; the boat was {world.scenario.boat.label}, "
+            f"never nearer than {world.closest_m:.0f} m"
+        )
+    return printable(result)
 
 
 def _move_aside(out: Path) -> None:
-    old = [path for path in (out / "flight.nll", out / "advice.jsonl") if path.exists()]
+    old = [*out.glob("flight.nll"), *out.glob("flight.*.nll"), *out.glob("advice.jsonl")]
     for number in itertools.count(1):
-        new = [path.with_stem(f"{path.stem}-{number}") for path in old]
+        new = [path.with_name(path.name.replace(".", f"-{number}.", 1)) for path in old]
         if not any(path.exists() for path in new):
             break
     for source, destination in zip(old, new, strict=True):

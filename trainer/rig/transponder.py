@@ -18,7 +18,7 @@ class Transponder(Device):
     _due_s = 0.0
 
     def send(self, time_s: float, state: State) -> bytes:
-        if time_s < self._due_s:
+        if time_s < self._due_s or not self.has_fix:
             return b""
         self._due_s = time_s + _REPORT_S
         report: dict[str, int | float | bytes | str | bool] = {

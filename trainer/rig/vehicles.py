@@ -1,16 +1,16 @@
 """How the simulated aircraft and boat move. Vectors are north + i·east, in metres."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nextlook.onboard.geo import Place, toward
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay
 
-#: Open water, where the boat starts.
-ORIGIN = Place(-34.9, 138.3)
+#: Where the boat starts, unless the scenario says.
+ORIGIN = Place(*BoatUnderWay.position_deg)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class State:
     position_m: complex
     velocity_mps: complex
@@ -18,10 +18,11 @@ class State:
     alt_m: float = 0.0
     up_mps: float = 0.0
     acceleration_mps2: complex = 0j
+    origin: Place = ORIGIN
 
     @property
     def place(self) -> Place:
-        return ORIGIN.moved(self.position_m)
+        return self.origin.moved(self.position_m)
 
 
 def boat_state(boat: BoatUnderWay, time_s: float) -> State:
@@ -32,16 +33,18 @@ def boat_state(boat: BoatUnderWay, time_s: float) -> State:
     position_m = velocity_mps * time_s
     if turn:
         position_m = (velocity_mps - toward(boat.heading_deg, boat.speed_mps)) / turn
-    return State(position_m, velocity_mps, heading_deg % 360, acceleration_mps2=velocity_mps * turn)
+    origin = Place(*boat.position_deg)
+    return State(position_m, velocity_mps, heading_deg % 360, 0.0, 0.0, velocity_mps * turn, origin)
 
 
 class Drone:
     """Flies toward a waypoint with limited speed and acceleration, and stops on it."""
 
-    def __init__(self, aircraft: Aircraft) -> None:
+    def __init__(self, aircraft: Aircraft, origin: Place = ORIGIN) -> None:
         self._limits = aircraft
         self._start_s = 0.0
-        self._start = State(toward(aircraft.bearing_deg, aircraft.range_m), 0j, 0.0, aircraft.alt_m)
+        start_m = toward(aircraft.bearing_deg, aircraft.range_m)
+        self._start = State(start_m, 0j, 0.0, aircraft.alt_m, origin=origin)
         self.waypoint_m = self._start.position_m
         self.waypoint_alt_m = aircraft.alt_m
 
@@ -55,6 +58,7 @@ class Drone:
             start.alt_m + start.up_mps * elapsed_s,
             start.up_mps,
             start.acceleration_mps2,
+            start.origin,
         )
 
     def steer(self, time_s: float, interval_s: float) -> None:
@@ -69,6 +73,4 @@ class Drone:
         climb_mps = self._limits.climb_mps
         up_mps = max(min((self.waypoint_alt_m - now.alt_m) / interval_s, climb_mps), -climb_mps)
         self._start_s = time_s
-        self._start = State(
-            now.position_m, now.velocity_mps, now.heading_deg, now.alt_m, up_mps, acceleration_mps2
-        )
+        self._start = replace(now, up_mps=up_mps, acceleration_mps2=acceleration_mps2)

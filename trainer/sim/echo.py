@@ -54,6 +54,7 @@ class Echo:
     ) -> None:
         self._radar, self._sea, self._view, self._rng = radar, sea, view, rng
         self._noise = _NOISE_COUNTS**2 * _HANN_NOISE_BINS / radar.samples_per_chirp
+        self._noise_counts = _NOISE_COUNTS
         self._chirp_s = (np.arange(radar.chirps) - (radar.chirps - 1) / 2) * radar.chirp_interval_s
         #: Each scatterer's apparent range from the boat's, and its amplitude in each chirp.
         self._offset_m: Floats = np.zeros(0)
@@ -84,6 +85,17 @@ class Echo:
         phase_rad = 4 * np.pi / radar.wavelength_m * self._chirp_s[:, None] * rate_mps
         phase_rad += rng.uniform(0, 2 * np.pi, len(power))
         self._amplitude = np.sqrt(power) * _phasor(phase_rad)
+
+    def add(self, other: "Echo") -> None:
+        """Take in the returns of a second target in the same burst."""
+        beyond_m = other._view.range_m - self._view.range_m
+        self._offset_m = np.concatenate([self._offset_m, other._offset_m + beyond_m])
+        self._amplitude = np.hstack([self._amplitude, other._amplitude])
+
+    def raise_noise(self, gain_db: float) -> None:
+        """What another radar's chirps do, once the FFT has spread them over all ranges."""
+        self._noise *= 10 ** (gain_db / 10)
+        self._noise_counts *= 10 ** (gain_db / 20)
 
     def set_snr(self, snr_db: float) -> None:
         """Scale the target to this mean power over the paper's crop, against the noise."""
@@ -122,7 +134,7 @@ class Echo:
         pairs = self._rng.standard_normal((self._radar.chirps, 2 * bins), np.float32)
         return pairs.view(np.complex64) * math.sqrt(0.5)
 
-    def if_samples(self) -> NDArray[np.int16]:
+    def if_samples(self, gain_db: float = 0.0) -> NDArray[np.int16]:
         """Chirps × samples from a real ADC, following the range through the burst."""
         radar, view, count = self._radar, self._view, self._radar.samples_per_chirp
         fraction = np.arange(count) / count - 0.5
@@ -136,7 +148,8 @@ class Echo:
         clutter = self._gaussian(len(bins)) * np.sqrt(self._clutter(bins) / _HANN_NOISE_BINS)
         samples = 2 * beats.real + np.fft.irfft(clutter, count, norm="forward")
         samples += _LEAKAGE_COUNTS * np.cos(2 * np.pi * 1.3 * fraction)
-        samples += _NOISE_COUNTS * self._rng.standard_normal(samples.shape, np.float32)
+        samples += self._noise_counts * self._rng.standard_normal(samples.shape, np.float32)
+        samples *= 10 ** (gain_db / 20)
         rounded: NDArray[np.int16] = samples.round().clip(-32768, 32767).astype(np.int16)
         return rounded
 

@@ -1,0 +1,23 @@
+"""A model of the built-in boats, for flights that come without one."""
+
+from collections.abc import Sequence
+
+from nextlook.onboard.dataset import profile_set
+from nextlook.onboard.model import Model
+from nextlook.trainer.fit.training_set import Options
+from nextlook.trainer.sim import data_sets
+from nextlook.trainer.sim.library import Boat
+from nextlook.trainer.train import train
+
+LIBRARY = ("cabin", "dinghy", "launch", "launch-twin")
+LOOKS = 720
+
+_HULLS = 6
+
+
+def stock_model(designs: Sequence[str] = LIBRARY) -> Model:
+    """Trained on simulated looks from the paper's radar, at hulls that no flight meets."""
+    boats, conditions = [Boat(name) for name in designs], data_sets.Conditions()
+    surveys = data_sets.surveys(boats, data_sets.all_round_deg(LOOKS), _HULLS, conditions)
+    looks = data_sets.join([data_sets.profiles(each) for each in surveys], conditions)
+    return train([profile_set(looks)], Options())
