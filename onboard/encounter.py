@@ -59,6 +59,7 @@ class Encounter:
         if mission.model and mission.rule:
             self._belief = mission.model.start(mission.rule)
         self._first = self._last = Look(0.0)
+        self._proposed: str | None = None
 
     def observe(self, look: Look, features: Floats | None) -> None:
         """Score one row of features, where there is a model, and add the look."""
@@ -89,9 +90,12 @@ class Encounter:
             answer |= verdict.fields(look.bearing_deg)
             if verdict.status != "ok" or not plan:
                 return answer
-            if verdict.decision is not None:
+            repeated, self._proposed = verdict.decision == self._proposed, verdict.decision
+            if verdict.decision is not None and (repeated or not self._mission.planner.skips):
                 return answer | {"plan": "decided"}
         elapsed_s = (look.time_s or 0.0) - (self._first.time_s or 0.0)
-        return answer | self._mission.planner.advise(
+        answer |= self._mission.planner.advise(
             self._policy, self._belief, aspect_deg, look.bearing_deg, geometry, elapsed_s
         )
+        # Where frames are skipped, no neighbour evens out an odd one, so the next must confirm it.
+        return answer | {"decision": None, "skip_frames": 0} if answer["decision"] else answer

@@ -10,7 +10,7 @@ from nextlook.onboard.planning.reward import information
 from nextlook.onboard.planning.settings import PlannerSettings
 
 # Charged to every move, so that a trifle close by does not outrank a real answer further on.
-_OVERHEAD_S = 20.0
+_OVERHEAD_S = 40.0
 # Turning back stops the aircraft, then speeds it up again.
 _REVERSAL_S = 10.0
 # A goal stands until another promises this much more.

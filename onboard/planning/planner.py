@@ -39,6 +39,8 @@ class Planner:
         if settings.cost == "transmissions" and not self._policy_type.needs_likelihoods:
             raise InputError(f"planner.cost 'transmissions' does not work with policy {name!r}")
         self.router = Router(settings, model.conditions if model else Conditions())
+        #: Whether it advises the radar to skip frames.
+        self.skips = settings.cost == "transmissions"
         self._settings = settings
         self._frame_s = frame_s
 

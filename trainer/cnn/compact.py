@@ -23,7 +23,7 @@ from nextlook.trainer.cnn.views import Views
 from nextlook.trainer.fit.held_out import HeldOut, calibrate
 from nextlook.trainer.fit.training_set import TrainingSet
 
-_RATE, _DECAY = 5e-3, 0.05
+_RATE, _DECAY = 5e-3, 0.2
 _EPOCHS = (8, 200)
 _UNFOCUSED_PER_BATCH = 4
 # Noise over the recorded floor in each copy of the held-out looks.

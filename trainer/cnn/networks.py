@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nextlook.onboard.angles import GRID_DEG
+from nextlook.trainer.cnn.optimise import mixed_precision
 
 #: In half precision, with its circumstances and a signature, a code fits a 200-byte message.
 CODE_SIZE = 48
@@ -18,15 +19,18 @@ _CONCENTRATION = 20.0
 
 
 def paper_network(radars: int, shape: tuple[int, int], classes: int) -> nn.Module:
-    """Each radar brings a real and an imaginary channel."""
+    """Each radar brings a real and an imaginary channel.
+
+    Pooling before rectifying gives the same numbers for a quarter of the work.
+    """
     pooled = math.prod(math.ceil(size / 4) for size in shape)
     return nn.Sequential(
         nn.Conv2d(2 * radars, 128, 5, padding=2),
-        nn.ReLU(),
         nn.MaxPool2d(2, ceil_mode=True),
+        nn.ReLU(),
         nn.Conv2d(128, 256, 5, padding=2),
-        nn.ReLU(),
         nn.MaxPool2d(2, ceil_mode=True),
+        nn.ReLU(),
         nn.Flatten(),
         nn.Linear(256 * pooled, 1024),
         nn.ReLU(),
@@ -52,7 +56,8 @@ class Encoder(nn.Module):
 
     def forward(self, views: Tensor) -> Tensor:
         summary = self.body(views)
-        return torch.cat([functional.normalize(self.direction(summary)), self.blur(summary)], dim=1)
+        direction = functional.normalize(self.direction(summary).float())
+        return torch.cat([direction, self.blur(summary).float()], dim=1)
 
 
 def image_encoder() -> Encoder:
@@ -106,5 +111,6 @@ class ViewNetwork(nn.Module):
 
     def forward(self, views: Tensor) -> tuple[Tensor, Tensor]:
         """Looks × classes × aspects of log-likelihood, and the log-odds of being out of focus."""
-        codes = self.encoder(views)
+        with mixed_precision():
+            codes = self.encoder(views)
         return torch.einsum("nd,cad->nca", codes[:, :-1], self.directions()), codes[:, -1]

@@ -38,6 +38,15 @@ def tensor(values: Floats) -> Tensor:
     return torch.as_tensor(values, dtype=torch.float32, device=DEVICE)
 
 
+def mixed_precision() -> torch.autocast:
+    """Twice as fast where the processor has bfloat16, and far slower where it has not."""
+    if DEVICE.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=native)
+
+
 def optimise(
     network: nn.Module,
     loss: Callable[[Ints, np.random.Generator], Tensor],

@@ -12,7 +12,7 @@ from nextlook.onboard.arrays import Floats, Ints
 from nextlook.onboard.methods.onnx_graph import Graph
 from nextlook.trainer.cnn.export import export
 from nextlook.trainer.cnn.networks import paper_network
-from nextlook.trainer.cnn.optimise import DEVICE, Run, optimise, tensor
+from nextlook.trainer.cnn.optimise import DEVICE, Run, mixed_precision, optimise, tensor
 
 # The paper states neither.
 _RATE, _EPOCHS_PER_RADAR = 5e-4, 10
@@ -32,8 +32,9 @@ def fit(
     def loss(batch: Ints, rng: np.random.Generator) -> Tensor:
         # Any radar may be the first, since the target may face any way.
         turned = (np.arange(radars) + rng.integers(radars, size=(len(batch), 1))) % radars
-        logits = network(tensor(channels(features[batch[:, None], turned])))
-        return functional.cross_entropy(logits, torch.as_tensor(label[batch], device=DEVICE))
+        with mixed_precision():
+            logits = network(tensor(channels(features[batch[:, None], turned])))
+        return functional.cross_entropy(logits.float(), torch.as_tensor(label[batch], device=DEVICE))
 
     optimise(network, loss, rows, run, _EPOCHS_PER_RADAR * radars, _RATE, 0.0)
     graph = export(network, channels(features[held]))
