@@ -22,6 +22,8 @@ COMMANDS = {
     "update": ("nextlook.trainer.commands.update:main", "add looks or a class to a model"),
     "classify": ("nextlook.onboard.commands.classify:main", "classify the looks in a file"),
     "evaluate": ("nextlook.trainer.commands.evaluate:main", "score a model on labelled profiles"),
+    "report": ("nextlook.trainer.commands.report:main", "a page of figures on a model or flight"),
+    "export": ("nextlook.trainer.commands.export:main", "a flight log as CSV, GeoJSON or MCAP"),
     "inspect": ("nextlook.onboard.commands.inspect:main", "describe a model, data set or log"),
     "simulate": ("nextlook.trainer.commands.simulate:main", "write a simulated data set"),
     "doctor": ("nextlook.onboard.commands.doctor:main", "check ports, model and speed"),

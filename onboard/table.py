@@ -19,6 +19,8 @@ MAX_BYTES = 2 * 2**30
 TIME_NAMES = ("time_s", "time", "time_utc", "utc", "utc_s", "timestamp")
 _MAX_TITLE_LINES = 50
 _CHUNK_ROWS = 2048
+# The years 2000 to 2100, as spreadsheets count them.
+_SPREADSHEET_DAYS = (36_526, 73_051)
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = r"\s*[-+=@]"
 
@@ -81,23 +83,24 @@ class Table:
 
     def texts(self, name: str | None) -> list[str]:
         cells = self.cells(name)
-        clean = {
-            cell: unicodedata.normalize("NFC", re.sub(f"^'(?={_FORMULA})", "", cell))
-            for cell in set(cells)
-        }
+        clean = {cell: _plain(cell) for cell in set(cells)}
         return [clean[cell] for cell in cells]
 
-    def numbers(self, name: str | None, cells: list[str] | None = None) -> Floats:
-        """NaN where blank. `cells` stands in for the column's own."""
-        return self._numbers.column(self.cells(name) if cells is None else cells, self.lines)
+    def numbers(self, name: str | None) -> Floats:
+        """NaN where blank."""
+        return self._numbers.column(self.cells(name), self.lines)
 
     def times_s(self, name: str | None) -> Floats:
         """Numbers as they are, or dates as seconds since 1970."""
         cells = self.cells(name)
-        if not is_date(next(filter(None, cells), "")):
-            return self.numbers(name)
-        pairs = zip(cells, self.lines, strict=True)
-        return np.array([utc_s(cell, line) if cell else math.nan for cell, line in pairs])
+        if is_date(next(filter(None, cells), "")):
+            pairs = zip(cells, self.lines, strict=True)
+            return np.array([utc_s(cell, line) if cell else math.nan for cell, line in pairs])
+        time_s = self.numbers(name)
+        days = time_s[(time_s > _SPREADSHEET_DAYS[0]) & (time_s < _SPREADSHEET_DAYS[1])]
+        if len(days) == len(self) and 0 < np.ptp(days) < 1:
+            raise InputError(f"{name} looks like a spreadsheet's day numbers; save it as dates")
+        return time_s
 
     def check_numbers(self) -> None:
         """Call once every column of numbers has been read: any may settle what 1,234 means."""
@@ -124,6 +127,12 @@ class Table:
             self.lines.append(line)
             self._rows.append(cells)
             yield joined
+
+
+def _plain(cell: str) -> str:
+    """One spelling of what looks the same, and hull 7 even if a program wrote 7.0."""
+    cell = re.sub(f"^'(?={_FORMULA})", "", " ".join(cell.split()))
+    return unicodedata.normalize("NFC", re.sub(r"^(\d+)[.,]0$", r"\1", cell))
 
 
 def _split(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> list[str]:

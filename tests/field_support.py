@@ -5,10 +5,13 @@ import dataclasses
 import io
 from collections import defaultdict
 
+import numpy as np
+
 from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.flight_log import FORMAT_VERSION, SYNC
 from nextlook.firmware_iface.framing import pack
 from nextlook.onboard.cli import main
+from nextlook.onboard.dataset import NUMBER_COLUMNS
 from nextlook.onboard.pipeline import Pipeline
 from nextlook.onboard.recording import make_header
 from nextlook.trainer.rig.world import World
@@ -20,6 +23,12 @@ def command(*arguments, status=0):
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         assert main(list(map(str, arguments))) == status, err.getvalue()
     return (err if status else out).getvalue()
+
+
+def save_looks(path, data):
+    names = "profiles", "label", "hull", "range_bin_m", *NUMBER_COLUMNS
+    np.savez(path, **{name: getattr(data, name) for name in names})
+    return path
 
 
 def write_log(path, scenario, model=None, **settings):

@@ -55,5 +55,11 @@ def summary(actual: Ints, predicted: Ints, classes: Sequence[str]) -> dict[str, 
 
 def calibration_error(confidence: Floats, right: Floats) -> float:
     """How far the top label's probability is from how often it is right, over ten equal bins."""
-    bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
-    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+    gaps = np.bincount(confidence_bins(confidence), confidence - right)
+    return float(np.abs(gaps).sum() / len(right))
+
+
+def confidence_bins(confidence: Floats) -> Ints:
+    return np.asarray(
+        np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+    )

@@ -76,7 +76,8 @@ def test_the_wheel_is_whole_and_its_demo_runs_outside_the_checkout(tmp_path):
         modules = {
             f"nextlook/{path.relative_to(ROOT)}"
             for name in PACKAGES
-            for path in (ROOT / name).rglob("*.py")
+            for kind in ("py", "html", "css", "js")
+            for path in (ROOT / name).rglob(f"*.{kind}")
         }
         assert modules <= set(wheel.namelist())
         wheel.extractall(tmp_path / "installed")
@@ -89,6 +90,7 @@ def test_the_wheel_is_whole_and_its_demo_runs_outside_the_checkout(tmp_path):
         demo, cwd=tmp_path, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
+    assert "Decided launch-twin" in (tmp_path / "out/report.html").read_text("utf-8")
     flown = json_lines((tmp_path / "out/advice.jsonl").read_text())
     assert (flown[0]["decision"], flown[-1]["decision"]) == (None, "launch-twin")
     assert {line["heading_source"] for line in flown} == {None}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.table import Table, csv_text
 
-TEXTS = st.text('ab é,;"\n=+-@', max_size=6).map(str.strip)
+TEXTS = st.text('ab é,;"=+-@', max_size=6).map(lambda text: " ".join(text.split()))
 ROWS = st.lists(st.tuples(TEXTS, st.floats(-1e6, 1e6, width=32), st.integers(-9, 9)), max_size=6)
 
 
@@ -57,6 +57,16 @@ def test_dates_with_the_year_first_are_read(tmp_path, cell):
 def test_other_dates_are_refused(tmp_path, cell):
     with pytest.raises(InputError, match=r"line 2: .* year first"):
         read(tmp_path, f"name,t\na,{cell}\n").times_s("t")
+
+
+def test_names_that_look_the_same_are_the_same(tmp_path):
+    table = read(tmp_path, "name\ntug\xa0 boat\nCo\u0302te\n7.0\n7.5\n")
+    assert table.texts("name") == ["tug boat", "Côte", "7", "7.5"]
+
+
+def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds(tmp_path):
+    with pytest.raises(InputError, match="day numbers"):
+        read(tmp_path, "name,t\na,46145.999653\nb,46145.999664\n").times_s("t")
 
 
 def test_a_bad_cell_far_down_is_named_by_its_line(tmp_path):

@@ -9,7 +9,9 @@ from nextlook.onboard.angles import signed_deg
 from nextlook.onboard.dataset import profile_set
 from nextlook.onboard.recording import logged_model
 from nextlook.onboard.replay import differences, replay, trusted_config
+from nextlook.trainer.field.kept_looks import save_beside
 from nextlook.trainer.fit.training_set import Options
+from nextlook.trainer.report.flight_report import write_flight_report
 from nextlook.trainer.rig.flight import fly_and_file, outcome
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.rig.world import World
@@ -37,6 +39,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     data = profile_set(data_sets.join([data_sets.profiles(each) for each in surveys], conditions))
     model = train([data], Options())
     model.save(out / "model.nlm")
+    save_beside(out / "model.nlm", [data])
     accuracy = model.report["validation"]["one_look_accuracy"]
     print(
         f"2. Trained model.nlm. One look is right {accuracy:.0%} of the time: two boats are twins."
@@ -58,5 +61,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     replayed = list(replay(log, trusted_config(log), logged_model(log)))
     changed = sum(bool(differences(*pair)) for pair in zip(flight, replayed, strict=True))
     print(f"4. Replayed flight.nll: {changed} of {len(replayed)} lines differ from the flight's.")
+    write_flight_report(out / "report.html", "The demo's simulated flight", out / "flight.nll")
+    print("5. Drew the flight in report.html.")
     print(f"All of this is simulation. The files are in {out}.")
     return int(changed > 0 or world.decision != _BOAT.label)

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,6 @@ from nextlook.onboard.angles import SECTORS
 from nextlook.onboard.commands import options as shared
 from nextlook.onboard.commands.inspect import is_log
 from nextlook.onboard.config import load_config
-from nextlook.onboard.dataset import load_profiles
 from nextlook.onboard.geo import Place
 from nextlook.onboard.output import json_line
 from nextlook.onboard.wording import printable
@@ -46,14 +46,21 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
 
     gathered = Import(_trial(options), notes=notes)
     for file in files:
+        if not (own_spans := [span for span in spans if span.file == file]):
+            notes.append(f"{file} has no label in {options.labels}, and is left out")
+            continue
         recording = _recording(file, options)
+        if isinstance(recording, Counter):
+            notes.append(f"{file} shows no boat")
+            gathered.dropped[str(file)] = recording
+            continue
         if not options.labels and recording.encounters > 1:
             notes.append(
                 f"{file} has {recording.encounters} encounters, all given one label; "
                 "if they are not all one boat, start from `nextlook inspect --labels`"
             )
         with blaming(file):
-            gathered.add(str(file), recording, [span for span in spans if span.file == file])
+            gathered.add(str(file), recording, own_spans)
     arrays = gathered.arrays()
     save_arrays(options.out, arrays)
 
@@ -78,10 +85,10 @@ def _trial(options: argparse.Namespace) -> Trial:
     )
 
 
-def _recording(path: Path, options: argparse.Namespace) -> Recording:
+def _recording(path: Path, options: argparse.Namespace) -> Recording | Counter[str]:
     if is_log(path):
         return from_log(path, options.decoder)
-    data = load_profiles(path, options.range_bin_m, options.units)
+    data = shared.read_data(path, options)
     if options.config:
         data.calibration.update(vars(load_config(options.config).calibration) | data.calibration)
     return from_profiles(path, data)

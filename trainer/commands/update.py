@@ -15,7 +15,7 @@ from nextlook.onboard.wording import printable
 from nextlook.trainer.commands.outputs import check_output
 from nextlook.trainer.evaluation_view import text_grid
 from nextlook.trainer.field.before_after import compare
-from nextlook.trainer.field.kept_looks import kept_path, load_kept, save_kept
+from nextlook.trainer.field.kept_looks import has_network, kept_path, load_kept, save_kept
 from nextlook.trainer.field.update import update
 
 logger = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
 
     check_output(options.out, [options.model, kept_path(options.model), *options.data])
     model = load_model(options.model)
-    if model.method == "cnn":
+    if has_network(model):
         raise InputError(
             f"{options.model}: a network cannot be updated; run `nextlook train` on the old and "
             "new data together"

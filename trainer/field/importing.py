@@ -64,7 +64,7 @@ class Import:
         if not self.sets:
             counts = sum(self.dropped.values(), Counter[str]())
             reasons = ", ".join(f"{count} {reason}" for reason, count in counts.items())
-            raise InputError(f"no look is left to import ({reasons})")
+            raise InputError(f"no look is left to import ({reasons or 'no radar frames'})")
         first = self.sets[0]
         for each in self.sets:
             same_bin = math.isclose(each.range_bin_m, first.range_bin_m, rel_tol=1e-3)

@@ -10,7 +10,7 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.arrays import Bools
 from nextlook.onboard.dataset import ProfileSet
 from nextlook.onboard.features import Returns
-from nextlook.onboard.model import load_model
+from nextlook.onboard.model import Model, load_model
 from nextlook.trainer.fit.training_set import TrainingSet
 from nextlook.trainer.jobs import load_arrays, save_arrays
 from nextlook.trainer.prepare import training_set, usable_sets
@@ -22,10 +22,15 @@ def kept_path(model_path: Path) -> Path:
     return model_path.with_name(f"{model_path.name}.looks")
 
 
+def has_network(model: Model) -> bool:
+    """Such a model keeps no looks, and can only be trained afresh."""
+    return model.method.endswith("cnn") or model.companion is not None
+
+
 def save_beside(model_path: Path, sets: Sequence[ProfileSet]) -> None:
-    """Keep the training sets of a model that has been saved. A network keeps none."""
+    """Keep the training sets of a model that has been saved."""
     model = load_model(model_path)
-    if model.method != "cnn":
+    if not has_network(model):
         save_kept(model_path, training_set(usable_sets(sets, model.method), model.recipe))
 
 

@@ -40,8 +40,9 @@ def parse_heading(text: str, folder: Path) -> Heading:
         return "course"
     if text.casefold() in ("", "recorded"):
         return "recorded"
-    if is_number(text) and text.count(".") + text.count(",") <= 1:
-        heading_deg = float(text.replace(",", "."))
+    number = text.replace(",", ".").replace("\N{MINUS SIGN}", "-").removesuffix("°")
+    if is_number(number) and number.count(".") <= 1:
+        heading_deg = float(number)
         if abs(heading_deg) > 360:
             raise InputError(f"heading {text} is beyond ±360")
         return heading_deg

@@ -10,14 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.arrays import Floats
 from nextlook.onboard.dataset import ProfileSet, profile_set
 from nextlook.onboard.detect import LONGEST_BINS, blind_zone_bins, detect
 from nextlook.onboard.geo import bearing_deg
-from nextlook.onboard.replay import logged_events, trusted_config
 from nextlook.onboard.tracker import Contact
-from nextlook.trainer.field.log_frames import log_frames
+from nextlook.trainer.field.log_frames import WatchedReplay
 
 # A slower boat may only be drifting, bow to the wind.
 _UNDER_WAY_MPS = 1.5
@@ -58,14 +56,19 @@ def from_profiles(path: Path, data: ProfileSet) -> Recording:
     return Recording(looks, length_bins * data.range_bin_m, range_m, unusable)
 
 
-def from_log(path: Path, decoders: Collection[str]) -> Recording:
-    log = LogReader(path)
-    config = trusted_config(log, decoders)
+def from_log(path: Path, decoders: Collection[str]) -> Recording | Counter[str]:
+    """A day's logs often include one without a boat, for which only the reasons are returned."""
+    replay = WatchedReplay(path, decoders)
+    config = replay.config
     unusable = Counter[str]()
     columns: dict[str, list[float | None]] = defaultdict(list)
     windows, bin_m, encounters = [], None, set()
-    for frame in log_frames(log, config, logged_events(log, config)):
-        advice, contact = frame.advice, frame.contact
+    for line in replay.lines():
+        advice, contact, velocity_mps = line.replayed, line.seen.contact, line.seen.velocity_mps
+        if advice is None or advice["frame"] is None:
+            if line.flown and line.flown["frame"] is not None:
+                unusable["missing from the log"] += 1
+            continue
         if contact is None:
             unusable[advice["status"].replace("_", " ")] += 1
             continue
@@ -82,13 +85,12 @@ def from_log(path: Path, decoders: Collection[str]) -> Recording:
             encounters.add(advice["encounter"])
             for name in ("time_s", "aspect_deg", "bearing_deg", "range_m", "depression_deg"):
                 columns[name].append(advice[name])
-            under_way = abs(frame.velocity_mps) >= _UNDER_WAY_MPS
-            columns["course_deg"].append(bearing_deg(frame.velocity_mps) if under_way else None)
-            columns["utc_s"].append(frame.utc_s)
+            under_way = abs(velocity_mps) >= _UNDER_WAY_MPS
+            columns["course_deg"].append(bearing_deg(velocity_mps) if under_way else None)
+            columns["utc_s"].append(line.utc_s)
             columns["length_m"].append(contact.detection.length_bins * bin_m)
     if not windows:
-        reasons = ", ".join(f"{count} {reason}" for reason, count in unusable.items())
-        raise InputError(f"{path}: no frame shows a boat ({reasons or 'it has no radar frames'})")
+        return unusable
     arrays = {name: np.array(values, float) for name, values in columns.items()}
     scalars = {"range_bin_m": bin_m, **dataclasses.asdict(config.calibration)}
     return Recording(

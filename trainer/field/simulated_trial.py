@@ -44,7 +44,7 @@ def write_trial(folder: Path, boats: Sequence[Boat], radar: Radar, seed: int) ->
         names = f"radar-{number + 1}.csv", f"ahrs-{number + 1}.csv"
         for name, rows in zip(names, _run(boat, radar, number, seed), strict=True):
             _write(folder / name, rows)
-        labels.append((names[0], boat.label, f"{boat.label} {seed + 1}", names[1]))
+        labels.append((names[0], boat.label, f"simulated {boat.label} {seed + 1}", names[1]))
     _write(folder / "labels.csv", labels)
     return (
         f"{folder}: a simulated trial. Import it with:\n  nextlook import {folder}/radar-*.csv "

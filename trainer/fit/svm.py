@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import LinearSVC
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
 
 from nextlook.onboard.arrays import Floats, Ints
 
@@ -57,3 +59,8 @@ def vote_arrays(
         f"{prefix}bias": np.array([bias for _, bias in planes]),
         f"{prefix}posterior": np.array(posteriors, np.float32),
     }
+
+
+def kernel_svm(kernel: str) -> Any:
+    """For the paper's comparison of kernels only: flight has no use for one."""
+    return make_pipeline(StandardScaler(), SVC(kernel=kernel, coef0=1))

@@ -4,7 +4,6 @@ import json
 import numpy as np
 import pytest
 
-from nextlook.onboard.dataset import NUMBER_COLUMNS
 from nextlook.onboard.methods.auto import BANDS
 from nextlook.onboard.model import load_model
 from nextlook.trainer.field.kept_looks import save_beside
@@ -12,7 +11,7 @@ from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.train import train
 from tests.bench.accuracy import Outcome, singles
-from tests.field_support import command
+from tests.field_support import command, save_looks
 from tests.support import simulated
 
 
@@ -24,9 +23,7 @@ def trained(folder, data, method="auto"):
 
 
 def updated(folder, data, old="old.nlm", new="new.nlm", status=0):
-    names = "profiles", "label", "hull", "range_bin_m", *NUMBER_COLUMNS
-    np.savez(folder / "more.npz", **{name: getattr(data, name) for name in names})
-    arguments = folder / old, folder / "more.npz", "-o", folder / new, "--json"
+    arguments = folder / old, save_looks(folder / "more.npz", data), "-o", folder / new, "--json"
     text = command("update", *arguments, status=status)
     return text if status else (json.loads(text), load_model(folder / new))
 

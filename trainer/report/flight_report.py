@@ -1,0 +1,151 @@
+"""The report on a flight. Python gathers the numbers, and flight.js draws them."""
+
+import base64
+from collections.abc import Collection
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.adviser import Advice
+from nextlook.onboard.geo import Place
+from nextlook.onboard.wording import advice_line, health_line, printable
+from nextlook.trainer.field.log_frames import Line, Seen, WatchedReplay
+from nextlook.trainer.report.faults import Faults
+from nextlook.trainer.report.page import COLOURS, write_page
+
+# Several to each pixel of the widest screen. A longer flight is thinned to this many lines.
+_MAX_LINES = 5000
+_MAX_LISTED_FAULTS = 300
+_WATERFALL_BINS = 96
+_WATERFALL_DB = 50
+
+
+def write_flight_report(out: Path, title: str, path: Path, decoders: Collection[str] = ()) -> None:
+    replay = WatchedReplay(path, decoders)
+    timeline, faults = _Timeline(), Faults()
+    decisions: dict[tuple[int, str], float] = {}
+    for line in replay.lines():
+        if (advice := line.flown) is not None:
+            timeline.add(advice, line)
+            faults.add(advice, replay.health, replay.losses)
+            if advice["decision"]:
+                decisions.setdefault((advice["encounter"], advice["decision"]), advice["time_s"])
+    if not timeline.rows:
+        raise InputError(f"{path}: holds no advice; `nextlook inspect` shows what it does hold")
+    faults.note_counters(timeline.end_s, replay.health, replay.losses)
+
+    duration_s = timeline.end_s - timeline.rows[0]["time_s"]
+    summary = [
+        f"{timeline.count} lines of advice over {duration_s:.0f} s, from "
+        f"{datetime.fromtimestamp(timeline.start_utc_s, UTC):%Y-%m-%d %H:%M:%S} UTC. "
+        + ("Flown on the bench rig. " if replay.config.bench else "")
+        + _decision_text(decisions)
+    ]
+    if replay.health:
+        summary.append(f"Health at the end: {health_line(replay.health.counters)}.")
+    notes = []
+    if timeline.stride > 1:
+        notes.append(f"One line in {timeline.stride} is drawn; latency and faults cover them all.")
+    if len(faults.runs) > _MAX_LISTED_FAULTS:
+        notes.append(f"The first {_MAX_LISTED_FAULTS} of {len(faults.runs)} faults are listed.")
+    flight = timeline.content() | {
+        "frame_s": replay.config.radar.frame_interval_s * timeline.stride,
+        "faults": faults.spans_s(),
+    }
+    listed = faults.runs[:_MAX_LISTED_FAULTS]
+    write_page(
+        out, "flight.html", title=title, summary=summary, notes=notes, flight=flight, faults=listed
+    )
+
+
+def _decision_text(decisions: dict[tuple[int, str], float]) -> str:
+    told = [f"{printable(name)} at {time_s:.0f} s" for (_, name), time_s in decisions.items()]
+    more = f" and {len(told) - 5} more" * (len(told) > 5)
+    return f"Decided {', '.join(told[:5])}{more}." if told else "Nothing was decided."
+
+
+class _Timeline:
+    """Every `stride`-th line, in memory that does not grow with the flight."""
+
+    def __init__(self) -> None:
+        self.rows: list[dict[str, Any]] = []
+        self.count, self.stride = 0, 1
+        self.start_utc_s = self.end_s = 0.0
+        self._origin: Place | None = None
+        self._classes: dict[str, None] = {}
+        self._bin_m = 1.0
+
+    def add(self, advice: Advice, line: Line) -> None:
+        self.start_utc_s = self.start_utc_s or line.utc_s
+        self.end_s = max(self.end_s, advice["time_s"])
+        if self.count % self.stride == 0:
+            self.rows.append(self._row(advice, line.seen))
+        self.count += 1
+        latency_ms = max(advice.get("timing", {}).values(), default=0.0)
+        self.rows[-1]["latency_ms"] = max(self.rows[-1]["latency_ms"], latency_ms)
+        if len(self.rows) > _MAX_LINES:
+            for kept, dropped in zip(self.rows[::2], self.rows[1::2], strict=False):
+                kept["latency_ms"] = max(kept["latency_ms"], dropped["latency_ms"])
+            self.rows, self.stride = self.rows[::2], 2 * self.stride
+
+    def content(self) -> dict[str, Any]:
+        rows = sorted(self.rows, key=lambda row: row["time_s"])
+        columns = {name: [row[name] for row in rows] for name in rows[0]}
+        probabilities, waterfall = columns.pop("probabilities"), columns.pop("waterfall")
+        classes = [
+            {
+                "name": printable(name),
+                "colour": COLOURS[index % len(COLOURS)],
+                "probability": [each.get(name) for each in probabilities],
+            }
+            for index, name in enumerate(self._classes)
+        ]
+        return columns | {
+            "classes": classes,
+            "end_s": self.end_s,
+            "waterfall": base64.b64encode(b"".join(waterfall)).decode(),
+            "waterfall_reach_m": _WATERFALL_BINS / 2 * self._bin_m,
+        }
+
+    def _row(self, advice: Advice, seen: Seen) -> dict[str, Any]:
+        probabilities = {name: round(p, 3) for name, p in (advice["probabilities"] or {}).items()}
+        self._classes |= dict.fromkeys(probabilities)
+        boat, viewpoint = (
+            each and self._east_north_m(Place(each["lat_deg"], each["lon_deg"]))
+            for each in (advice["target"], advice["viewpoint"])
+        )
+        return {
+            "time_s": advice["time_s"],
+            "text": advice_line(advice).strip(),
+            "aircraft": seen.own and self._east_north_m(seen.own.place),
+            "boat": boat,
+            "viewpoint": viewpoint,
+            "range_m": advice["range_m"],
+            "heading_deg": advice["target_heading_deg"],
+            "measured": advice["heading_source"] == "measured",
+            "probabilities": probabilities,
+            "latency_ms": 0.0,
+            "waterfall": self._waterfall(seen),
+        }
+
+    def _east_north_m(self, place: Place) -> list[float]:
+        self._origin = self._origin or place
+        offset_m = self._origin.offset_m(place)
+        return [round(offset_m.imag, 1), round(offset_m.real, 1)]
+
+    def _waterfall(self, seen: Seen) -> bytes:
+        """About the boat, or else the strongest return. A zero is a range that was not searched."""
+        if (scan := seen.scan) is None:
+            return bytes(_WATERFALL_BINS)
+        found = [seen.contact.detection] if seen.contact else scan.detections
+        echo = max(found, key=lambda each: each.energy, default=None)
+        middle = round(echo.centre_bin) if echo else len(scan.power) // 2
+        floor = echo.floor if echo else max(float(np.median(scan.power)), 1e-30)
+        bins = np.arange(_WATERFALL_BINS) + middle - _WATERFALL_BINS // 2
+        level_db = 10 * np.log10(np.maximum(scan.power.take(bins, mode="clip") / floor, 1))
+        levels = 1 + 254 * np.minimum(level_db / _WATERFALL_DB, 1)
+        self._bin_m = scan.bin_m
+        return bytes((levels * ((bins >= 0) & (bins < len(scan.power)))).astype(np.uint8))
