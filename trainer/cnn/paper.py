@@ -34,7 +34,9 @@ def fit(
         turned = (np.arange(radars) + rng.integers(radars, size=(len(batch), 1))) % radars
         with mixed_precision():
             logits = network(tensor(channels(features[batch[:, None], turned])))
-        return functional.cross_entropy(logits.float(), torch.as_tensor(label[batch], device=DEVICE))
+        return functional.cross_entropy(
+            logits.float(), torch.as_tensor(label[batch], device=DEVICE)
+        )
 
     optimise(network, loss, rows, run, _EPOCHS_PER_RADAR * radars, _RATE, 0.0)
     graph = export(network, channels(features[held]))
