@@ -17,6 +17,8 @@ _CRC = struct.Struct("<I")
 _HEADER_BYTES, _CRC_BYTES = _HEADER.size, _CRC.size
 # Under this size, a copy costs less than a memoryview.
 _COPIED_BYTES = 2048
+# Reads this large soon fill any body, whose CRC then tells more cheaply whether it was cut short.
+_POURING_BYTES = 2**16
 
 Message = dict[str, Any]
 
@@ -57,12 +59,12 @@ class Deframer:
         taken = 0 if self._buffer else self._take(data, messages)
         if taken < len(data):
             self._buffer += memoryview(data)[taken:]
-            messages += self._drain(at_end=False)
+            messages += self._drain(at_end=False, wary=self._live and len(data) < _POURING_BYTES)
         return messages
 
     def finish(self) -> list[Message]:
         """The messages still hidden behind an unfinished one when the stream ends."""
-        messages = self._drain(at_end=True)
+        messages = self._drain(at_end=True, wary=False)
         self._skip(len(self._buffer))
         return messages
 
@@ -87,7 +89,7 @@ class Deframer:
             taken = end + _CRC_BYTES
         return taken
 
-    def _drain(self, *, at_end: bool) -> list[Message]:
+    def _drain(self, *, at_end: bool, wary: bool) -> list[Message]:
         messages: list[Message] = []
         while len(self._buffer) >= _HEADER_BYTES:
             if taken := self._take(self._buffer, messages):
@@ -99,7 +101,7 @@ class Deframer:
                 self._skip(start)
                 continue
             whole = len(self._buffer) >= _HEADER_BYTES + length + _CRC_BYTES
-            if not (whole or at_end or (self._live and self._cut_short())):
+            if not (whole or at_end or (wary and self._cut_short())):
                 break
             self._skip(1)
         return messages

@@ -18,7 +18,9 @@ from nextlook.firmware_iface.events import Event
 from nextlook.firmware_iface.flight_log import FORMAT_VERSION, SYNC, event_record
 from nextlook.firmware_iface.framing import Message, pack
 
+# A batch is written when it is this old or this large.
 _BATCH_INTERVAL_S = 0.5
+_BATCH_BYTES = 2**19
 _SYNC_INTERVAL_S = 0.9
 # Over a minute of raw frames; past it the disk is too slow and records are dropped.
 _MAX_BACKLOG_BYTES = 32 * 2**20
@@ -65,7 +67,7 @@ class LogWriter:
         self._retry_s, self._retry_wait_s = 0.0, _FIRST_RETRY_S
         self._queue: queue.SimpleQueue[tuple[_Kind, bytes]] = queue.SimpleQueue()
         self._queued_bytes = self._handled_bytes = 0
-        self._closing = threading.Event()
+        self._wake, self._closing = threading.Event(), False
         self.begin_part(header)
         try:
             self._write_batch()
@@ -97,7 +99,8 @@ class LogWriter:
         self._put("other", {"type": "health", "health": counters})
 
     def close(self) -> None:
-        self._closing.set()
+        self._closing = True
+        self._wake.set()
         self._thread.join(_CLOSING_PATIENCE_S)
         if self._thread.is_alive():
             logger.error("the disk does not answer: the end of the log is lost")
@@ -117,6 +120,8 @@ class LogWriter:
     def _enqueue(self, kind: _Kind, data: bytes) -> None:
         self._queued_bytes += len(data)
         self._queue.put((kind, data))
+        if self._backlog_bytes > _BATCH_BYTES:
+            self._wake.set()
 
     @property
     def _backlog_bytes(self) -> int:
@@ -125,7 +130,9 @@ class LogWriter:
     def _run(self) -> None:
         synced_s, closing = -math.inf, False
         while not closing:
-            closing = self._closing.wait(_BATCH_INTERVAL_S)
+            self._wake.wait(_BATCH_INTERVAL_S)
+            self._wake.clear()
+            closing = self._closing
             try:
                 self._write_batch()
                 if self._file and (closing or time.monotonic() - synced_s >= _SYNC_INTERVAL_S):

@@ -158,13 +158,14 @@ def _read_profile(message: Message) -> list[Sample]:
 
 
 def _read_pose(message: Message) -> list[Sample]:
-    # Poses outnumber frames a hundred to one, so a plain float in range is spared a call.
-    time_us, lat_deg, lon_deg, alt_m, north, east, up, roll_deg, pitch_deg, heading_deg = [
-        value
-        if (value := message.get(key)) is None or (type(value) is float and low <= value <= high)
-        else _number(message, key, high)
-        for key, low, high in _POSE_NUMBERS
-    ]
+    # Poses outnumber frames a hundred to one, so a number in range is spared a call.
+    numbers = []
+    for key, low, high in _POSE_NUMBERS:
+        value = message.get(key)
+        numbers.append(
+            value if value is None or low <= value <= high else _number(message, key, high)
+        )
+    time_us, lat_deg, lon_deg, alt_m, north, east, up, roll_deg, pitch_deg, heading_deg = numbers
     time_s = None if time_us is None else time_us / 1e6
     samples: list[Sample] = []
     if lat_deg is not None and lon_deg is not None:

@@ -34,17 +34,16 @@ class Timeline:
         self._clocks: dict[str | None, _Clock] = {}
         self._latest_s: dict[tuple[str, str, bool], float] = {}
 
-    def observe(self, port: str, kind: str, device_s: float, arrival_s: float) -> None:
-        """Learn from a message that left the device no earlier than `device_s`."""
+    def observe(self, port: str, kind: str, device_s: float, arrival_s: float) -> float:
+        """Learn from a message that left the device no earlier than `device_s`; give its time."""
         utc = device_s >= _UTC_FROM_S
-        name = None if utc else port
-        stream = port, kind, utc
+        stream, clock = (port, kind, utc), self._clocks.get(None if utc else port)
         # A reboot, a counter that wrapped or a corrected clock: what was learnt no longer holds.
-        stepped_back = device_s < self._latest_s.get(stream, device_s) - _STEP_BACK_S
-        if stepped_back or name not in self._clocks:
-            self._clocks[name] = _Clock()
+        if clock is None or device_s < self._latest_s.get(stream, device_s) - _STEP_BACK_S:
+            clock = self._clocks[None if utc else port] = _Clock()
         self._latest_s[stream] = device_s
-        self._clocks[name].observe(device_s, arrival_s)
+        clock.observe(device_s, arrival_s)
+        return device_s + clock.offset_s
 
     def host_s(self, port: str, device_s: float) -> float:
         """When something stamped `device_s` happened. The port's clock must have been observed."""

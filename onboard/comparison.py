@@ -11,7 +11,10 @@ _MAX_EXAMPLES = 10
 
 
 class Comparison:
-    def __init__(self) -> None:
+    """Without `by_field` it only counts lines."""
+
+    def __init__(self, *, by_field: bool) -> None:
+        self._by_field = by_field
         self.compared = self.different = self.inexact = 0
         #: Lines with samples but no recorded advice, and the other way round.
         self.unrecorded = self.unreplayed = 0
@@ -27,6 +30,8 @@ class Comparison:
             return
         self.inexact += replayed["inexact"]
         self.compared += 1
+        if not self._by_field:
+            return
         where = f"{replayed['time_s']:.1f} s, frame {replayed['frame']}"
         if keys := differences(flown, replayed, TOLERANCE):
             self.different += 1

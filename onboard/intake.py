@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nextlook.firmware_iface.decoder import make_decoder
 from nextlook.firmware_iface.errors import blaming
 from nextlook.firmware_iface.events import Event, Gap, Received, Reopened
-from nextlook.firmware_iface.samples import RadarFrame, Sample
+from nextlook.firmware_iface.samples import Attitude, Position, RadarFrame, Sample
 from nextlook.onboard.clock import Timeline
 from nextlook.onboard.config import Config, Input
 
@@ -88,6 +88,12 @@ class Intake:
 
     def _timed(self, port: str, samples: list[Sample]) -> list[tuple[Input, float, Sample]]:
         timeline, now_s, source = self._timeline, self.now_s, self._inputs[port]
+        first, last = samples[0], samples[-1]
+        # Nearly every read is one pose, whose fix and attitude share a stamp.
+        pose = type(first) is Position and type(last) is Attitude and len(samples) == 2
+        if pose and first.time_s is not None and first.time_s == last.time_s:
+            time_s = timeline.observe(port, "Position", first.time_s, now_s)
+            return [(source, time_s, first), (source, time_s, last)]
         # Samples that came bunched are all placed by the newest of them, so it is observed first.
         stamp_s = None
         for sample in samples:

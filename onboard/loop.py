@@ -1,6 +1,7 @@
 """The onboard loop: ports to pipeline to outputs, with everything logged on the way."""
 
 import contextlib
+import ctypes
 import logging
 import threading
 import time
@@ -19,6 +20,9 @@ from nextlook.onboard.wording import printable
 
 # A fast radar's frames may queue this long, so that one hiccup of the scheduler drops none.
 _MIN_LATE_S = 0.1
+
+# glibc keeps the pages that a burst of frames once needed, unless asked. musl has no such call.
+_release_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", bool)
 
 logger = logging.getLogger(__name__)
 
@@ -86,6 +90,7 @@ class Loop:
         if intake.now_s >= self._health_due_s:
             self._health_due_s = intake.now_s + self._config.log.health_interval_s
             self._report_health()
+            _release_free_memory(0)
         # Reopening loses bytes, and on the rig's clock every byte is counted.
         for name, source in () if self._clock else self._config.inputs.items():
             waited = intake.traffic[name].heard_s - self._reset_s[name] > intake.garbled_s

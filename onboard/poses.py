@@ -10,8 +10,9 @@ from nextlook.onboard.geo import Place, bearing_deg, toward
 
 T = TypeVar("T")
 
-# Over two seconds at 400 Hz, and a frame is joined to its poses sooner than that.
-_KEPT_SAMPLES = 1024
+# A frame is joined to its poses sooner than this. The counts suit devices from 0.1 to 400 Hz.
+_KEPT_S = 8.0
+_MIN_KEPT, _MAX_KEPT = 32, 1024
 # Differences over less time than this are mostly noise.
 _BASELINE_S = 0.4
 _MAX_BASELINE_S = 15.0
@@ -28,6 +29,7 @@ class History(Generic[T]):
     def __init__(self) -> None:
         self.times_s: list[float] = []
         self.samples: list[T] = []
+        self._limit = 2 * _MIN_KEPT
 
     def add(self, time_s: float, sample: T) -> None:
         times_s = self.times_s
@@ -38,8 +40,11 @@ class History(Generic[T]):
         else:
             times_s.append(time_s)
             self.samples.append(sample)
-        if len(times_s) > 2 * _KEPT_SAMPLES:
-            del times_s[:_KEPT_SAMPLES], self.samples[:_KEPT_SAMPLES]
+        if len(times_s) > self._limit:
+            recent = len(times_s) - bisect.bisect(times_s, times_s[-1] - _KEPT_S)
+            kept = min(max(recent, _MIN_KEPT), _MAX_KEPT)
+            del times_s[:-kept], self.samples[:-kept]
+            self._limit = 2 * kept
 
     def nearest(self, time_s: float, max_age_s: float) -> tuple[float, T] | None:
         times_s = self.times_s

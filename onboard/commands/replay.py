@@ -2,10 +2,12 @@
 
 import argparse
 import contextlib
+import gc
 import logging
+import math
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError
@@ -50,15 +52,18 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     parser.add_argument("--json", action="store_true", help="one JSON line per radar frame")
     options = parser.parse_args(argv)
 
-    comparison = Comparison()
+    # Replay makes millions of small objects and no cycles, so collecting often is time wasted.
+    gc.set_threshold(100_000)
+    comparison = Comparison(by_field=bool(options.check or options.model or options.config))
     with contextlib.ExitStack() as stack:
         output: Output = (JsonOutput if options.json else TextOutput)(_print)
         if options.check and not options.json:
             output = Output(_print)
         elif not options.json and status.can_draw():
             output = stack.enter_context(contextlib.closing(status.LiveStatus(_print)))
+        pace = _pacer(options.speed)
         damage = [
-            line for path in options.logs for line in _show(path, options, comparison, output)
+            line for path in options.logs for line in _show(path, options, comparison, output, pace)
         ]
 
     if comparison.unreplayed and (damage or options.check):
@@ -80,14 +85,33 @@ def _print(data: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
+def _pacer(speed: float | None) -> Callable[[float], None]:
+    """A function that waits until a line's time has come."""
+    start_s, last_s = 0.0, math.inf
+
+    def pace(time_s: float) -> None:
+        nonlocal start_s, last_s
+        if speed:
+            # Time goes back where the next file is of another launch.
+            if time_s < last_s:
+                start_s = time.monotonic() - time_s / speed
+            time.sleep(max(start_s + time_s / speed - time.monotonic(), 0))
+            last_s = time_s
+
+    return pace
+
+
 def _show(
-    path: Path, options: argparse.Namespace, comparison: Comparison, output: Output
+    path: Path,
+    options: argparse.Namespace,
+    comparison: Comparison,
+    output: Output,
+    pace: Callable[[float], None],
 ) -> Iterator[str]:
     """Replay one file to `output`, then say what it lacked."""
     log = LogReader(path)
     config = load_config(options.config) if options.config else trusted_config(log, options.decoder)
     flight = Replay(log, config, load_model(options.model) if options.model else logged_model(log))
-    start_s = None
     for flown, replayed in flight.pairs():
         try:
             advice: Advice | None = replayed
@@ -98,10 +122,7 @@ def _show(
             comparison.add(flown, replayed)
             if advice is None:
                 continue
-            if options.speed:
-                played_s = advice["time_s"] / options.speed
-                start_s = start_s or time.monotonic() - played_s
-                time.sleep(max(start_s + played_s - time.monotonic(), 0))
+            pace(advice["time_s"])
             if flight.health:
                 output.health(flight.health.counters)
             output.advise(advice)
