@@ -3,6 +3,8 @@
 import contextlib
 import dataclasses
 import os
+import subprocess
+import sys
 import threading
 import time
 from collections import Counter, defaultdict
@@ -34,6 +36,15 @@ class Finding(NamedTuple):
     level: Literal["ok", "warn", "FAIL"]
     subject: str
     text: str
+
+
+def check_onnxruntime() -> Finding:
+    """In another process: on some ARM boards the import kills Python, which nothing can catch."""
+    probe = subprocess.run([sys.executable, "-c", "import onnxruntime"], capture_output=True)
+    if probe.returncode:
+        text = f"its import fails with status {probe.returncode}; only a cnn model needs it"
+        return Finding("warn", "onnxruntime", text)
+    return Finding("ok", "onnxruntime", "imports")
 
 
 def check_model(config: Config, model: Model | None) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ from nextlook.onboard import doctor
 from nextlook.onboard.commands.options import between
 from nextlook.onboard.config import Config, load_config
 from nextlook.onboard.doctor import Finding
-from nextlook.onboard.model import Model, load_model
+from nextlook.onboard.model import load_model
 from nextlook.onboard.output import json_line
 from nextlook.onboard.pipeline import Pipeline
 from nextlook.onboard.wording import printable
@@ -27,19 +27,21 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     options = parser.parse_args(argv)
 
     config = load_config(options.config)
-    model = load_model(config.model) if config.model else None
-    with blaming(options.config):
-        # Refuses what `run` would refuse.
-        Pipeline(config, model)
     failed = False
-    for finding in _findings(config, model, options.seconds):
+    for finding in _findings(config, options.config, options.seconds):
         failed |= finding.level == "FAIL"
         line = printable(f"{finding.level:4}  {finding.subject}: {finding.text}")
         print(json_line(finding._asdict()) if options.json else line, flush=True)
     return int(failed)
 
 
-def _findings(config: Config, model: Model | None, seconds: float) -> Iterator[Finding]:
+def _findings(config: Config, path: Path, seconds: float) -> Iterator[Finding]:
+    # Before the model, whose loading may import it here.
+    yield doctor.check_onnxruntime()
+    model = load_model(config.model) if config.model else None
+    with blaming(path):
+        # Refuses what `run` would refuse.
+        Pipeline(config, model)
     yield from doctor.check_model(config, model)
     log_dir = Path(config.log_dir).resolve()
     existing = next(folder for folder in (log_dir, *log_dir.parents) if folder.exists())

@@ -166,3 +166,10 @@ def test_doctor_tells_missing_silent_undecodable_and_slow_ports_apart(tmp_path, 
             start,
             findings,
         )
+
+
+def test_doctor_survives_an_onnxruntime_that_kills_the_interpreter(tmp_path, monkeypatch):
+    (tmp_path / "onnxruntime.py").write_text("import os; os.kill(os.getpid(), 9)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    findings = doctor(tmp_path, f"[inputs.radar]\nport = '{tmp_path}/tty'", 1)
+    assert findings[0].startswith("warn onnxruntime: its import fails with status -9")
