@@ -23,6 +23,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as corpus:
         for number, seed in enumerate(seeds):
             Path(corpus, str(number)).write_bytes(seed)
-        limits = [f"-max_total_time={seconds}", "-timeout=60", "-rss_limit_mb=500"]
+        # atheris itself keeps the result of every array comparison that it traces.
+        limits = [f"-max_total_time={seconds}", "-timeout=60", "-rss_limit_mb=2000"]
         atheris.Setup([name, corpus, f"-artifact_prefix={name}-", *limits], check)
         atheris.Fuzz()

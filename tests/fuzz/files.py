@@ -1,1 +1,140 @@
-"""Fuzz targets for the file readers: each may refuse its input with InputError, and no more."""
+"""Fuzz targets for the file readers, which may refuse their input with InputError and no more."""
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import json
+import logging
+import tempfile
+from pathlib import Path
+
+import msgpack
+
+from nextlook.firmware_iface import flight_log
+from nextlook.firmware_iface.errors import InputError
+from nextlook.firmware_iface.events import Gap, ModelSwap, Received, Tick
+from nextlook.onboard import model as model_file
+from nextlook.onboard.config import Config, Input, load_config
+from nextlook.onboard.pipeline import Pipeline
+from nextlook.onboard.recording import logged_model, make_header
+from nextlook.onboard.replay import replay, trusted_config
+from tests.fuzz import decoders
+
+ROOT = Path(__file__).parents[2]
+FOLDER = tempfile.TemporaryDirectory()
+
+
+def as_file(data, name):
+    path = Path(FOLDER.name, name)
+    path.write_bytes(data)
+    return path
+
+
+def read_model(data):
+    model_file.model_from_bytes(model_file.MAGIC + hashlib.sha256(data).digest() + data, "fuzz")
+
+
+def model_seeds():
+    paths = (ROOT / "tests" / "fixtures").glob("*.nlm")
+    return [path.read_bytes()[36:] for path in paths if path.stat().st_size < 100_000]
+
+
+def read_config(data):
+    config = load_config(as_file(data, "run.toml"))
+    # A configuration may name a decoder to import, and the fuzzer is not to choose one.
+    if not any(":" in each.decoder for each in config.inputs.values()):
+        Pipeline(config, None)
+        msgpack.packb(make_header(config, None))
+
+
+def config_seeds():
+    as_file((ROOT / "deploy" / "ti-bench.cfg").read_bytes(), "ti-bench.cfg")
+    return [path.read_bytes() for path in (ROOT / "deploy").glob("*.toml")]
+
+
+def read_scenario(data):
+    from nextlook.trainer.rig.scenario import load_scenario
+
+    load_scenario(as_file(data, "scenario.toml"))
+
+
+def scenario_seeds():
+    return [path.read_bytes() for path in (ROOT / "deploy" / "scenarios").glob("*.toml")]
+
+
+def read_log(data):
+    bodies = data.split(decoders.BETWEEN)
+    sealed = b"".join(decoders.framed(flight_log.SYNC, body) for body in bodies)
+    log = flight_log.LogReader(as_file(sealed, "flight.nll"))
+    for advice in replay(log, trusted_config(log), logged_model(log)):
+        # A forged state may make the pipeline report an error; nothing else may.
+        if "state" not in log.header:
+            check_advice(advice)
+
+
+def check_advice(advice):
+    assert advice["status"] != "internal_error"
+    json.dumps(advice, allow_nan=False)
+
+
+def log_seeds():
+    config = Config({"radar": Input("a")})
+    header = {"type": "header", "version": 1, "config": {"inputs": {"radar": {"port": "a"}}}}
+    events = [
+        Received(1.0 + number, "radar", decoders.SEALS["native"](body))
+        for number, body in enumerate(decoders.SEEDS["native"])
+    ]
+    events += [Gap(5.0, "radar", "overrun"), ModelSwap(6.0, b"", "gone"), Tick(20.0)]
+    pipeline, records = Pipeline(config, None), []
+    for event in events:
+        records.append(flight_log.event_record(event))
+        records += [{"type": "advice", "advice": each} for each in pipeline.handle(event)]
+    resumed = header | {"state": pipeline.state(), "origin_s": 1.0}
+    flights = [header, *records], [resumed, *records[:3]]
+    return [decoders.BETWEEN.join(map(msgpack.packb, each)) for each in flights]
+
+
+def fly(data):
+    """Any native messages at all, half a second apart, through the whole pipeline."""
+    pipeline = Pipeline(Config({"radar": Input("a")}), any_range_model())
+    for time_s, body in enumerate(data.split(decoders.BETWEEN)):
+        for advice in pipeline.handle(
+            Received(time_s / 2, "radar", decoders.SEALS["native"](body))
+        ):
+            check_advice(advice)
+
+
+@functools.cache
+def any_range_model():
+    model = model_file.load_model(ROOT / "tests" / "fixtures" / "model-v1.nlm")
+    return dataclasses.replace(model, conditions=model_file.Conditions())
+
+
+def flight_seeds():
+    pose, _, profile, _ = decoders.SEEDS["native"]
+    later = [msgpack.packb(msgpack.unpackb(each) | {"sequence": 2}) for each in (pose, profile)]
+    return [
+        decoders.BETWEEN.join(each) for each in (decoders.SEEDS["native"], [pose, profile, *later])
+    ]
+
+
+TARGETS = {
+    "model": (read_model, model_seeds),
+    "config": (read_config, config_seeds),
+    "scenario": (read_scenario, scenario_seeds),
+    "log": (read_log, log_seeds),
+    "pipeline": (fly, flight_seeds),
+}
+
+
+def target(name):
+    read, seeds = TARGETS[name]
+    logging.disable(logging.WARNING)
+
+    def check(data):
+        # The command line reports a file that a setting names, and that is missing, in one line.
+        with contextlib.suppress(InputError, OSError):
+            read(data)
+
+    return check, seeds()

@@ -140,7 +140,9 @@ class World:
                 self._drone.waypoint_m = now.position_m + leg_m
             self._drone.waypoint_alt_m = viewpoint["alt_m"] or now.alt_m
         elif advice["status"] == "ok":
-            self._drone.waypoint_m = now.position_m
+            # With its work done, the aircraft stays with the boat.
+            lead_s = 2 * self.scenario.radar.frame_interval_s * (self.decision is not None)
+            self._drone.waypoint_m = now.position_m + self._boat(self.time_s).velocity_mps * lead_s
         if antenna := advice["antenna"]:
             self._antenna_deg = complex(antenna["azimuth_deg"], antenna["depression_deg"] or 0)
         elif advice["status"] not in SILENCES:

@@ -1,0 +1,186 @@
+"""`nextlook hil`: the shipped scenarios, its verdicts, and real ports."""
+
+import contextlib
+import dataclasses
+import os
+import select
+import threading
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from nextlook.firmware_iface.events import Received
+from nextlook.firmware_iface.flight_log import LogReader
+from nextlook.onboard.adviser import BLANK_ADVICE
+from nextlook.onboard.cli import main
+from nextlook.onboard.config import Config, Input, Output
+from nextlook.onboard.radar import Radar
+from nextlook.trainer.rig import wires
+from nextlook.trainer.rig.expectations import judge
+from nextlook.trainer.rig.faults import KINDS, Fault
+from nextlook.trainer.rig.scenario import Expect, Scenario, load_scenario
+from nextlook.trainer.rig.serial_rig import Flight, Heard
+from tests.field_support import command
+from tests.rig_support import HandTerminal, running
+from tests.support import FIXTURES, ROOT, json_lines, simulated
+
+SCENARIOS = {path.stem: path for path in (ROOT / "deploy" / "scenarios").glob("*.toml")}
+QUICK = (
+    "stop_at_decision = false\n[radar]\nframe_interval_s = 0.4\n[aircraft]\nframes = 'profile'\n"
+)
+
+
+def hil(folder, text, *arguments, status=0):
+    (folder / "s.toml").write_text(text)
+    output = command("hil", folder / "s.toml", "--out", folder, *arguments, status=status)
+    return output if status else json_lines((folder / "advice.jsonl").read_text())
+
+
+def test_the_shipped_scenarios_hold_every_kind_of_fault():
+    kinds = {fault.kind for path in SCENARIOS.values() for fault in load_scenario(path).faults}
+    assert kinds == set(KINDS)
+
+
+# The others are won or lost by the machine's speed, or are flown in test_flights.py.
+@pytest.mark.parametrize(
+    "name", sorted(set(SCENARIOS) - {"bad-disk", "overload", "uart", "anchored", "mavlink-ais"})
+)
+def test_a_shipped_scenario_passes(name, model_path, tmp_path, capsys):
+    status = main(["hil", str(SCENARIOS[name]), f"--model={model_path}", f"--out={tmp_path}"])
+    assert status == 0, capsys.readouterr().out
+
+
+def test_a_failed_expectation_sets_the_exit_status_and_the_junit_file(model_path, tmp_path):
+    hil(
+        tmp_path,
+        'duration_s = 5\n[aircraft]\nframes = "profile"\n[expect]\nstatuses = ["<&\\u0007", "ok"]',
+        "--model",
+        model_path,
+        status=1,
+    )
+    root = ElementTree.parse(tmp_path / "junit.xml").getroot()
+    failed = [
+        case.get("name") for case in root.iter("testcase") if case.find("failure") is not None
+    ]
+    assert (failed, root.get("failures")) == (["reports <&\\x07"], "1")
+
+
+def line(time_s, **fields):
+    usual = {"time_s": time_s, "expires_s": time_s + 3.7, "status": "ok"}
+    return Heard(time_s, time_s, BLANK_ADVICE | usual | {"probabilities": {"cabin": 1}} | fields)
+
+
+@pytest.mark.parametrize(
+    ("settings", "lines", "failure"),
+    [
+        ({}, [line(1, status="internal_error")], "stays up"),
+        ({}, [line(1), line(9)], "before it expires"),
+        ({}, [], "before it expires"),
+        ({}, [line(1, decision="dinghy"), line(2, decision="cabin")], "no decision is wrong"),
+        ({"expect": Expect(decides_within_s=1)}, [line(2, decision="cabin")], "decides within"),
+        ({"expect": Expect(latency_ms=10)}, [line(1)], "answers in"),
+        ({"expect": Expect(standoff_m=500)}, [line(1)], "keeps 500"),
+        ({"expect": Expect(counters={"breaks": 1})}, [line(1)], "counts 1"),
+        ({"expect": Expect(log_states=("stopped",))}, [line(1)], "the log is"),
+        ({"faults": (Fault("lost", 0, 1),)}, [line(2, status="no_target"), line(7)], "normal"),
+        ({"faults": (Fault("lost", 0, 1, status="clipped"),)}, [line(2)], "reports clipped"),
+    ],
+)
+def test_each_expectation_can_fail(settings, lines, failure):
+    results = judge(Scenario(**settings), Flight(lines, latencies_s=[0.02]), 450.0)
+    (failed,) = [each.name for each in results if not each.passed]
+    assert failure in failed
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[[faults]]\nkind = 'unplugg'", "did you mean unplug?"),
+        ("[[faults]]\nkind = 'lost'\namount = 5", "from 0 to 1"),
+        ("[[faults]]\nkind = 'lost'\nat_s = 900", "comes after duration_s"),
+        ("[[faults]]\nkind = 'frozen'\ndevice = 'target'", "plays no device 'target'"),
+        ("[ports.radar]\nport = 'loop://'", "ports.advice.port"),
+        ("[ports.radar]\nbaud = 115200", "too low for frames of 640,"),
+        ("[ports.advice]\nport = 'loop://'\n[[faults]]\nkind = 'sigkill'", "separate computer"),
+    ],
+)
+def test_a_scenario_that_cannot_be_flown_is_refused(tmp_path, text, cause):
+    assert cause in hil(tmp_path, text, "--no-model", status=2)
+
+
+def test_bytes_leave_at_the_baud_rate(monkeypatch):
+    now_s = 0.0
+    monkeypatch.setattr(wires.time, "monotonic", lambda: now_s)
+    with contextlib.closing(HandTerminal()) as terminal:
+        wire = wires.Wire(terminal, 9600)
+        wire.send(1.0, bytes(960), frames=[7])
+        now_s = 1.5
+        assert wire.flush() == {}
+        sent, slave = b"", terminal.descriptors[1]
+        while select.select([slave], [], [], 0.2 if len(sent) >= 475 else 30)[0]:
+            sent += os.read(slave, 9999)
+        assert 475 <= len(sent) <= 480
+        now_s = 2.01
+        assert wire.flush() == {7: 2.01}
+
+
+@contextlib.contextmanager
+def null_modem():
+    """Two ports, joined as by a cable."""
+    stop = threading.Event()
+
+    def carry():
+        while not stop.is_set():
+            select.select([each.descriptors[0] for each in ends], [], [], 0.05)
+            for source, sink in (ends, ends[::-1]):
+                sink.write(source.read(0))
+
+    with contextlib.closing(HandTerminal()) as one, contextlib.closing(HandTerminal()) as other:
+        ends, thread = (one, other), threading.Thread(target=carry)
+        thread.start()
+        try:
+            yield one.path, other.path
+        finally:
+            stop.set()
+            thread.join()
+
+
+def test_a_separate_loop_is_flown_through_named_ports(model_path, tmp_path):
+    with null_modem() as radar, null_modem() as own, null_modem() as advice:
+        inputs = {"radar": Input(radar[0]), "own": Input(own[0])}
+        config = Config(inputs, {"rig": Output(advice[0])}, str(model_path), str(tmp_path / "logs"))
+        ports = {"radar": f"{radar[1]},921600", "own": own[1], "advice": advice[1]}
+        with running(dataclasses.replace(config, radar=Radar(frame_interval_s=0.4))):
+            options = [f"--port={name}={port}" for name, port in ports.items()]
+            flown = hil(tmp_path, f"duration_s = 2\n{QUICK}", *options)
+    assert [each["label"] for each in flown if each["frame"]][-2:] == ["cabin"] * 2
+
+
+def test_a_real_device_takes_the_place_of_a_simulated_one(model_path, tmp_path):
+    (tmp_path / "compass").write_bytes(b"$HEHDT,274.07,T*19\r\n" * 500)
+    real = f"[inputs.target]\nport = 'file://{tmp_path}/compass'\ndecoder = 'nmea'\nrole = 'target'"
+    text = (
+        f"duration_s = 1.2\n{QUICK}[boat]\nreports = 'ahrs'\nheading_deg = 270\n{real}\nbaud = 4800"
+    )
+    assert hil(tmp_path, text, "--model", model_path)[-1]["target_heading_deg"] == 274.07
+
+
+def test_a_recorded_flight_is_played_out_byte_for_byte_with_its_own_model(tmp_path):
+    def sent(path, until_s):
+        events = [each for each in LogReader(path) if isinstance(each, Received)]
+        return b"".join(e.data for e in events if e.port == "radar" and e.time_s < until_s)
+
+    recording = FIXTURES / "flight-v1.nll"
+    flown = hil(tmp_path, f"recording = '{recording}'\nduration_s = 3.5")
+    assert [each["label"] for each in flown if each["frame"]] == ["dinghy"] * 2
+    assert sent(tmp_path / "flight.nll", np.inf) == sent(recording, 3.5)
+
+
+def test_measured_profiles_are_served_by_aspect(model_path, tmp_path):
+    data = simulated(["cabin", "dinghy"], looks=72, hulls=1, seed=7)
+    arrays = {name: getattr(data, name) for name in ("profiles", "label", "aspect_deg", "range_m")}
+    np.savez(tmp_path / "held-out.npz", range_bin_m=data.range_bin_m, **arrays)
+    boat = "[boat]\nreports = 'ahrs'\nmeasured = { data = 'held-out.npz', label = '%s' }"
+    assert hil(tmp_path, boat % "dinghy", "--model", model_path)[-1]["decision"] == "dinghy"
+    assert "there are cabin, dinghy" in hil(tmp_path, boat % "yacht", "--no-model", status=2)

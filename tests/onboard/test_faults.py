@@ -1,0 +1,216 @@
+"""The pipeline on its bad days, and its state across a rotation of the log."""
+
+import dataclasses
+import sys
+import threading
+from collections import defaultdict
+
+import msgpack
+import numpy as np
+import pytest
+
+from nextlook.firmware_iface import native
+from nextlook.firmware_iface.errors import InputError
+from nextlook.firmware_iface.events import Gap, ModelSwap, Received, Reopened, Tick
+from nextlook.firmware_iface.ports import Inbox
+from nextlook.firmware_iface.samples import Attitude, IfFrame, Position, Profile
+from nextlook.onboard import adviser, snapshot
+from nextlook.onboard.config import Config, Input, Own
+from nextlook.onboard.event_sources import live_events
+from nextlook.onboard.model import load_model
+from nextlook.onboard.navigation import Navigation
+from nextlook.onboard.pipeline import Pipeline
+from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.rig.world import World
+from tests.onboard.test_adviser import Bench
+from tests.support import FIXTURES
+
+BOAT = {600: 300}
+
+
+def tracking(model=None):
+    bench = Bench(model)
+    for _ in range(3):
+        bench.see(BOAT)
+    return bench
+
+
+def test_silence_noise_and_an_unplugged_port_are_told_apart_and_old_advice_expires():
+    bench = tracking()
+    last, handle = bench.see(BOAT), bench.pipeline.handle
+    expires_s = last["expires_s"] + 1.48  # times count from the first frame
+    assert handle(Tick(expires_s - 0.01)) == []
+    (silent,) = handle(Tick(expires_s + 0.01))
+    assert (silent["status"], silent["frame"], silent["antenna"]) == ("radar_silent", None, None)
+    handle(Received(19.0, "radar", bytes(500)))
+    assert handle(Tick(20.0))[0]["status"] == "radar_garbled"
+    handle(Gap(21.0, "radar", "disconnected"))
+    (unplugged,) = handle(Tick(25.0))
+    assert (unplugged["status"], unplugged["note"]) == ("radar_unplugged", "radar is unplugged")
+    handle(Reopened(26.0, "radar"))
+    assert handle(Tick(30.0))[0]["status"] == "radar_silent"
+
+
+def test_repeated_and_late_frames_are_no_evidence_and_lost_ones_are_counted():
+    bench, power = tracking(), np.ones(4000, np.float32)
+    frames = [Profile(sequence=number, power=power, range_bin_m=0.375) for number in (2, 2, 6, 7)]
+    assert [bench.send(each)["status"] for each in frames[:3]][1] == "repeated_frame"
+    late = Received(bench.time_s, "radar", native.encode_frame(frames[3]), late=True)
+    assert bench.pipeline.handle(late)[0]["status"] == "overloaded"
+    assert bench.see(BOAT)["looks"] == 4
+    health = bench.pipeline.health()
+    assert [health[f"{each}_frames"] for each in ("repeated", "lost", "dropped")] == [1, 3, 1]
+
+
+def test_only_bytes_that_waited_too_long_are_late(monkeypatch):
+    monkeypatch.setattr("time.monotonic", lambda: 10.0)
+    inbox = Inbox()
+    for time_s in (8.0, 9.5):
+        inbox.put(Received(time_s, "radar", b"x"))
+    events = (e for e in live_events(inbox, threading.Event(), 1.48) if isinstance(e, Received))
+    assert [next(events).late, next(events).late] == [True, False]
+
+
+def test_clipping_on_the_negative_rail_counts_too():
+    samples = np.zeros((16, 20_000), np.int16)
+    samples[:, 9000:9100] = -32768
+    assert Bench().send(IfFrame(sequence=1, samples=samples))["status"] == "clipped"
+
+
+def test_interference_is_named_and_the_encounter_outlasts_it():
+    bench = tracking()
+    for _ in range(6):
+        power = 100 * bench.rng.gamma(16, 1 / 16, 4000)
+        frame = Profile(sequence=1, power=power, range_bin_m=0.375, azimuth_deg=90.0)
+        assert bench.send(frame)["status"] == "interference"
+    assert bench.see(BOAT)["looks"] == 4
+
+
+@pytest.mark.parametrize("other_m", [607.0, 612.5], ids=["merged", "beside"])
+def test_a_boat_close_by_spoils_the_look_but_not_the_encounter(other_m):
+    bench = tracking()
+    assert bench.see(BOAT | {other_m: 300})["status"] == "crowded"
+    assert bench.see(BOAT)["looks"] == 4
+
+
+def test_a_neighbour_that_stays_brings_advice_to_move():
+    bench = tracking()
+    advice = [bench.see(BOAT | {612.5: 300}) for _ in range(12)]
+    assert (advice[0]["viewpoint"], advice[-1]["status"]) == (None, "crowded")
+    assert advice[-1]["viewpoint"]["bearing_deg"] == pytest.approx(300, abs=1)
+
+
+@pytest.mark.parametrize(("noise_deg", "frozen"), [(0.3, True), (0.0, False)])
+def test_a_noisy_compass_that_stops_is_frozen_and_a_turntable_is_not(noise_deg, frozen):
+    navigation, source = Navigation(Config()), Input("a", role="target")
+    headings_deg = np.arange(100) * 0.1 + np.random.default_rng(0).normal(90, noise_deg, 100)
+    for step in range(400):
+        attitude = Attitude(heading_deg=float(headings_deg[min(step, 99)]), heading_ref="true")
+        navigation.add(source, step / 50, attitude)
+    assert navigation.faults() == ["target heading is frozen"] * frozen
+    assert (navigation.report(7.9, None, None).heading_age_s > 5) == frozen
+
+
+@pytest.mark.parametrize(("speed_mps", "stale"), [(10.0, True), (0.0, False)])
+def test_a_fix_that_moves_without_getting_anywhere_goes_stale(speed_mps, stale):
+    navigation = Navigation(Config())
+    for step in range(50):
+        navigation.add(Input("a"), step / 10, Position(1.0, 2.0, north_mps=speed_mps, east_mps=0.0))
+    assert (navigation.own(4.9) is None) == stale
+
+
+def test_a_bug_costs_one_line_and_the_encounter(monkeypatch, caplog):
+    bench = tracking()
+    with monkeypatch.context() as patch:
+        patch.setattr(adviser, "Look", None)
+        assert bench.see(BOAT)["status"] == "internal_error"
+    bench.pipeline.intake.decoders["radar"].feed = None
+    assert bench.see(BOAT)["status"] == "internal_error"
+    assert (bench.see(BOAT)["looks"], bench.pipeline.health()["internal_errors"]) == (1, 2)
+    assert "TypeError" in caplog.text
+
+
+def test_a_new_model_restarts_the_encounter_and_a_bad_one_changes_nothing(model):
+    bench, other = tracking(model), load_model(FIXTURES / "model-v1.nlm")
+    fine = dataclasses.replace(other, recipe=dataclasses.replace(other.recipe, range_bin_m=0.1))
+    offers = {b"junk": "not a nextlook model", fine.to_bytes(): "too coarse"}
+    for looks, (data, news) in enumerate((offers | {model.to_bytes(): "unchanged"}).items(), 4):
+        bench.pipeline.handle(ModelSwap(bench.time_s, data))
+        advice = bench.see(BOAT)
+        assert (advice["looks"], news in advice["note"]) == (looks, True)
+    bench.pipeline.handle(ModelSwap(bench.time_s, other.to_bytes()))
+    advice = bench.see(BOAT)
+    assert (advice["looks"], tuple(advice["probabilities"])) == (1, other.classes)
+
+
+@pytest.mark.parametrize(
+    ("method", "policy", "link", "reports"),
+    [
+        ("auto", None, "mavlink", "ais"),
+        ("auto", "random", "native", "nothing"),
+        ("sector", "paper_order", "native", "ahrs"),
+        ("ks", None, "native", "ahrs"),
+        (None, None, "native", "position"),
+    ],
+)
+def test_a_pipeline_resumed_from_saved_state_goes_on_exactly(model, method, policy, link, reports):
+    if method != "auto":
+        model = method and load_model(FIXTURES / f"{method}-v1.nlm")
+    scenario = Scenario(
+        boat=BoatUnderWay("launch", speed_mps=2, reports=reports),
+        aircraft=Aircraft(link=link, frames="profile", pose_rate_hz=10),
+        planner=PlannerSettings(policy),
+    )
+    world = World(scenario)
+    if link == "mavlink":
+        world.devices["own"]._intervals_s |= {30: 0.1, 33: 0.1}
+    config = world.config(defaultdict(str))
+    steady, resumed, looks = Pipeline(config, model), Pipeline(config, model), 0
+    for _ in range(12):
+        for time_s, port, data in world.step():
+            for piece in (data[:-9], data[-9:]):
+                advice = steady.handle(Received(time_s, port, piece))
+                assert resumed.handle(Received(time_s, port, piece)) == advice
+                # In the middle of a frame, so that the decoder's buffer must come along.
+                if port == "radar" and not advice:
+                    state = msgpack.unpackb(msgpack.packb(resumed.state()))
+                    resumed = Pipeline(config, model)
+                    resumed.resume(state)
+        world.follow(advice[0])
+        looks = advice[0]["looks"]
+    assert looks >= 10
+    assert resumed.health() == steady.health()
+
+
+def test_saved_state_keeps_what_is_shared_shared():
+    def fix():
+        return Position(0.0, 0.0)
+
+    saved, table, constants = fix(), np.arange(6.0).reshape(2, 3), snapshot.Constants([])
+    saved.lat_deg, saved.lon_deg, saved.alt_m = table, table[:, 1], [table, np.float32(2), {1j}]
+    restored = fix()
+    snapshot.restore(restored, snapshot.take(saved, constants), constants)
+    restored.lat_deg += 10
+    assert restored.lon_deg.tolist() == [11, 14]
+    assert restored.alt_m[0] is restored.lat_deg
+    assert restored.alt_m[1:] == [np.float32(2), {1j}]
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        ["object", 1, ["this", "Anything"], {}],
+        ["object", 1, ["subprocess", "Popen"], {}],
+        ["object", 1, ["nextlook.onboard.config", "Path"], {}],
+        ["array", 1, "|O", [1], bytes(8), "C"],
+        ["view", 1, "<f8", [2**20, 2**20], ["array", 2, "<f8", [1], bytes(8), "C"], 0, [0, 0]],
+    ],
+)
+def test_saved_state_cannot_name_code_or_claim_memory(node):
+    pipeline = Pipeline(Config({"radar": Input("a")}, own=Own(stationary=True)), None)
+    state = pipeline.state()
+    state[-1]["model_news"] = node
+    with pytest.raises(InputError, match="malformed"):
+        pipeline.resume(state)
+    assert "this" not in sys.modules
