@@ -97,21 +97,25 @@ class DecisionRule:
 
     def apply(self, log_likelihood: Floats) -> tuple[Verdict, int, Floats]:
         """The verdict, the index of its label, and the probabilities as an array."""
+        probabilities, best, against = self.weigh(log_likelihood)
+        return self.verdict(probabilities.tolist(), int(best), float(against)), best, probabilities
+
+    def weigh(self, log_likelihood: Floats) -> tuple[Floats, Any, Any]:
+        """For one target or many: the probabilities, the likeliest class and the odds against."""
         logits = log_likelihood + self._log_priors
-        best = int(logits.argmax())
-        odds = np.exp(logits - logits[best])
-        odds[best] = 0
-        against = float(odds.sum())
-        odds[best] = 1
-        probabilities = odds / (1 + against)
+        ordered = np.sort(logits)
+        peak = ordered[..., -1:]
+        against = np.add.reduce(np.exp(ordered[..., :-1] - peak), -1)
+        return np.exp(logits - peak) / (1 + against[..., None]), logits.argmax(-1), against
+
+    def verdict(self, probabilities: list[float], best: int, against: float) -> Verdict:
         label = self._classes[best]
-        verdict = Verdict(
+        return Verdict(
             label,
-            dict(zip(self._classes, probabilities.tolist(), strict=True)),
-            llr=0 - math.log10(max(against, 1e-300)),
-            decision=label if probabilities[best] >= self._confidence[best] else None,
+            dict(zip(self._classes, probabilities, strict=True)),
+            0 - math.log10(max(against, 1e-300)),
+            label if probabilities[best] >= self._confidence[best] else None,
         )
-        return verdict, best, probabilities
 
 
 class Belief(ABC):

@@ -1,5 +1,6 @@
 """Classifying looks that come from a file or a program rather than from a radar."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard import single_looks
 from nextlook.onboard.arrays import Floats
 from nextlook.onboard.belief import Look
 from nextlook.onboard.dataset import ImageSet, LookSet, ProfileSet
@@ -48,9 +50,12 @@ class Looks:
         self._codes = self.features
         self._score: Callable[[Floats], Floats] = classifier.score
         self.focused = [True] * len(data)
+        #: Where the model has likelihoods by aspect.
+        self.calibration = None
         if isinstance(classifier, LikelihoodClassifier):
             self._codes, self._score = classifier.encode(self.features), classifier.score_codes
             self.focused = classifier.focused(self._codes).tolist()
+            self.calibration = classifier.calibration if model.plans_by_likelihood else None
 
     def extend(self, other: "Looks") -> None:
         if other._score != self._score:
@@ -61,11 +66,14 @@ class Looks:
         self.covered += other.covered
         self.focused += other.focused
 
-    def scored(self, rows: Sequence[int]) -> Iterator[tuple[Look, Floats]]:
+    def batches(self, rows: Sequence[int]) -> Iterator[tuple[list[Look], Floats]]:
         for start in range(0, len(rows), _BATCH_LOOKS):
             batch = rows[start : start + _BATCH_LOOKS]
-            scores = self._score(self._codes[batch])
-            yield from zip((self.looks[row] for row in batch), scores, strict=True)
+            yield [self.looks[row] for row in batch], self._score(self._codes[batch])
+
+    def scored(self, rows: Sequence[int]) -> Iterator[tuple[Look, Floats]]:
+        for looks, scores in self.batches(rows):
+            yield from zip(looks, scores, strict=True)
 
 
 def withheld(answer: dict[str, Any], status: str) -> dict[str, Any]:
@@ -79,12 +87,7 @@ def classify(
 ) -> Iterator[dict[str, Any]]:
     """The final answer for each list of rows. Unfocused rows count only if there is no other."""
     encounters = [[row for row in rows if looks.focused[row]] or rows for rows in encounters]
-    scored = looks.scored([row for rows in encounters for row in rows])
-    for rows in encounters:
-        encounter = Encounter(mission)
-        for _ in rows:
-            encounter.add(*next(scored))
-        answer = encounter.answer(plan=plan)
+    for rows, answer in zip(encounters, _answers(mission, looks, encounters, plan), strict=True):
         if not looks.focused[rows[0]]:
             answer = withheld(answer, "unfocused")
         elif not all(looks.covered[row] for row in rows):
@@ -92,8 +95,29 @@ def classify(
         yield answer
 
 
+def _answers(
+    mission: Mission, looks: Looks, encounters: Sequence[Sequence[int]], plan: bool
+) -> Iterator[dict[str, Any]]:
+    for single, group in itertools.groupby(encounters, lambda rows: len(rows) == 1):
+        run = list(group)
+        rows = [row for each in run for row in each]
+        if single and looks.calibration and mission.rule and mission.planner.is_usual:
+            planner = mission.planner if plan else None
+            for batch in looks.batches(rows):
+                yield from single_looks.answers(looks.calibration, mission.rule, planner, *batch)
+            continue
+        scored = looks.scored(rows)
+        for each in run:
+            encounter = Encounter(mission)
+            for _ in each:
+                encounter.add(*next(scored))
+            yield encounter.answer(plan=plan)
+
+
 def in_time_order(data: LookSet) -> list[list[int]]:
     """Each encounter's rows by time. Images taken at once go clockwise, however they were filed."""
+    if not (data.encounter != "").any():
+        return [[row] for row in range(len(data))]
     keys = [data.time_s, *[data.bearing_deg, data.aspect_deg] * isinstance(data, ImageSet)]
     rank = np.lexsort(keys[::-1]).argsort().tolist()
     return [sorted(rows, key=rank.__getitem__) for rows in data.encounters()]

@@ -1,18 +1,26 @@
 """`nextlook classify`."""
 
 import argparse
+import functools
+import itertools
 import logging
+import sys
 from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
 
 from nextlook.firmware_iface.errors import blaming
 from nextlook.onboard.classify import Looks, classify, in_time_order
 from nextlook.onboard.commands import options as shared
-from nextlook.onboard.dataset import LookSet
+from nextlook.onboard.dataset import ImageSet, ProfileSet
 from nextlook.onboard.encounter import Mission
 from nextlook.onboard.model import load_model
 from nextlook.onboard.output import json_line
+from nextlook.onboard.parallel import in_parallel
 from nextlook.onboard.wording import answer_line, printable
+
+_ENCOUNTERS_AT_ONCE = 2048
 
 logger = logging.getLogger(__name__)
 
@@ -30,26 +38,40 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     mission = Mission(model, shared.belief_settings(options))
     for path in options.data:
         data = shared.read_any(path, options)
+        source = {"file": str(path)} if len(options.data) > 1 else {}
+        lines = functools.partial(_lines, mission, data, source, options.json)
+        headless = 0
         with blaming(path):
-            looks = Looks(model, data)
-        _print(mission, data, looks, path, options)
+            for text, count in in_parallel(lines, in_time_order(data), _ENCOUNTERS_AT_ONCE):
+                sys.stdout.write(text)
+                headless += count
+        if headless:
+            logger.warning(
+                "%s: method %s needs the boat's heading (aspect_deg); %d labels are provisional",
+                *(path, model.method, headless),
+            )
 
 
-def _print(
-    mission: Mission, data: LookSet, looks: Looks, path: Path, options: argparse.Namespace
-) -> None:
-    source = {"file": str(path)} if len(options.data) > 1 else {}
-    prefix = f"{path}: " if source else ""
-    encounters, headless = in_time_order(data), 0
-    for rows, answer in zip(encounters, classify(mission, looks, encounters), strict=True):
-        name = str(data.encounter[rows[0]]) or None
+def _lines(
+    mission: Mission,
+    data: ProfileSet | ImageSet,
+    source: dict[str, str],
+    as_json: bool,
+    encounters: Sequence[list[int]],
+) -> tuple[str, int]:
+    """The text for these encounters, and how many of them lack a heading that they need."""
+    assert mission.model is not None
+    part = data[np.array([row for rows in encounters for row in rows])]
+    ends = itertools.accumulate(map(len, encounters), initial=0)
+    spans = [range(*each) for each in itertools.pairwise(ends)]
+    answers = classify(mission, Looks(mission.model, part), spans)
+    names, lines, headless = part.encounter.tolist(), [], 0
+    for rows, span, answer in zip(encounters, spans, answers, strict=True):
+        name = names[span.start] or None
         headless += answer["status"] == "need_heading"
-        if options.json:
-            print(json_line({**source, "encounter": name, **answer}))
+        if as_json:
+            lines.append(json_line({**source, "encounter": name, **answer}))
         else:
-            print(printable(prefix + (name or f"row {rows[0] + 1}")), answer_line(answer), sep=": ")
-    if headless:
-        logger.warning(
-            "%s: this method needs the boat's heading (aspect_deg); %d labels are provisional",
-            *(path, headless),
-        )
+            heading = printable(": ".join([*source.values(), name or f"row {rows[0] + 1}"]))
+            lines.append(f"{heading}: {answer_line(answer)}")
+    return "\n".join(lines) + "\n", headless

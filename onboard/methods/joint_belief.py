@@ -4,7 +4,7 @@ import copy
 import functools
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -20,56 +20,26 @@ from nextlook.onboard.angles import (
 )
 from nextlook.onboard.arrays import Bools, Floats
 from nextlook.onboard.belief import UNKNOWN, Arrays, Belief, Classifier, DecisionRule, Look, Verdict
+from nextlook.onboard.methods.calibration import Calibration, snr_row
+from nextlook.onboard.methods.calibration import fit_statistic as fit_statistic
 
 # Looks this far apart share most of their error, so a steady sweep earns one look per 15°.
 _SHARED_ERROR_DEG = 6.0
 DEG_PER_LOOK = _SHARED_ERROR_DEG * math.sqrt(2 * math.pi)
-_SHARING = bell(GRID_DEG[:, None] - GRID_DEG, _SHARED_ERROR_DEG)
+SHARING = bell(GRID_DEG[:, None] - GRID_DEG, _SHARED_ERROR_DEG)
 # Each cell remembers about this many looks, so that a long hover can still change its mind.
 _CELL_MEMORY_LOOKS = 8.0
 # The scale of a Cauchy walk in heading: mostly steady, yet able to follow a real turn.
 _TURN_DEG_PER_S = 0.4
 # A repeated look adds no class evidence, but must still steer the heading of a turning boat.
 _MIN_HEADING_WEIGHT = 0.3
-# Beating the background alone would pass a target that is far from everything.
-_ABSOLUTE_FIT_WEIGHT = 0.25
-_NEIGHBOURS = np.arange(-2, 3)
+# From each cell: which others lie within two of it, and by how many cells they are ahead.
+_OFFSETS = signed_deg(GRID_DEG - GRID_DEG[:, None]) / CELL_DEG
+_NEAR = np.abs(_OFFSETS) <= 2
+_OFFSETS *= _NEAR
+_ONE = np.ones(1)
 
-
-@dataclass(frozen=True)
-class Calibration:
-    """What held-out looks showed about the tables. Curves run over the knots in `snr_db`."""
-
-    temperature: Floats
-    #: Per aspect, a factor on the odds between classes. Broadside looks tend to overclaim.
-    sharpness: Floats
-    snr_db: Floats
-    #: The share of a full look that a look at each SNR is worth.
-    reliability: Floats
-    #: Mean and deviation of `fit_statistic` for the true class: knots × classes, and knots.
-    fit_mean: Floats
-    fit_deviation: Floats
-    #: Novelty above which no class is decided, and above which the answer is unknown, for 1, 2…
-    doubt_novelty: Floats
-    unknown_novelty: Floats
-    #: Mean log-likelihood ratio that one look gives between two classes: classes² × aspects.
-    separation: Floats
-    #: Sectors from the most telling to the least; none if the training data had no aspects.
-    order: Floats
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Calibration":
-        return cls(**{field.name: arrays[field.name].astype(np.float64) for field in fields(cls)})
-
-    @functools.cached_property
-    def _by_decibel(self) -> Floats:
-        curves = np.column_stack([self.reliability, self.fit_deviation, self.fit_mean])
-        return np.array([np.interp(np.arange(0, 100, 0.25), self.snr_db, c) for c in curves.T]).T
-
-    def at_snr(self, snr_db: float) -> tuple[float, float, Floats]:
-        """Reliability, and the fit statistic's deviation and mean."""
-        row = self._by_decibel[min(max(round(4 * snr_db), 0), len(self._by_decibel) - 1)]
-        return float(row[0]), float(row[1]), row[2:]
+ANY_ASPECT = np.full(CELLS, 1 / CELLS, np.float32)
 
 
 @functools.lru_cache(maxsize=2048)
@@ -80,7 +50,7 @@ def _aspect_prior(aspect_deg: int, sigma_deg: int) -> Floats:
     prior += 0.3 * bell(offsets_deg, wide_deg) / wide_deg
     # A course is no heading at all when the boat drifts, so a vague aspect may be plain wrong.
     prior += 1e-5 * (sigma_deg / 3) ** 2
-    return prior / float(prior.sum())
+    return np.asarray(prior / prior.sum(), np.float32)
 
 
 def aspect_prior(aspect_deg: float, sigma_deg: float) -> Floats:
@@ -97,9 +67,26 @@ def _transition(shift_cells: int, elapsed_s: float) -> Floats:
     return np.asarray(kernel[(np.arange(CELLS) - np.arange(CELLS)[:, None] - shift_cells) % CELLS])
 
 
-def fit_statistic(own: Floats, background: Floats) -> Floats:
-    """How much better a class explains a look than boats in general do."""
-    return (1 + _ABSOLUTE_FIT_WEIGHT) * own - background
+def steered(prior: Floats, tempered: Floats, weight: Any) -> Floats:
+    """Each class's belief over aspect after a look of this weight. Takes one look or many."""
+    joint = prior * np.exp(weight * tempered)
+    aspects: Floats = joint / np.add.reduce(joint, -1, keepdims=True)
+    return aspects
+
+
+def mean_near_mode_deg(marginal: Floats) -> Any:
+    """Over the whole circle, the mean would fall between port and starboard."""
+    mode = marginal.argmax(-1)
+    return (
+        mode + np.vecdot(marginal, _OFFSETS[mode]) / np.vecdot(marginal, _NEAR[mode])
+    ) * CELL_DEG
+
+
+def inferred_aspect_deg(mean_deg: float, bearing_deg: float | None) -> float:
+    """The belief moves in whole cells, so the rest of the bearing is added back."""
+    if bearing_deg is not None:
+        mean_deg += signed_deg(bearing_deg - cell_of(bearing_deg) * CELL_DEG)
+    return mean_deg % 360
 
 
 class JointBelief(Belief):
@@ -114,8 +101,6 @@ class JointBelief(Belief):
     ) -> None:
         classes = len(calibration.separation)
         self._calibrations = calibration, for_images or calibration
-        #: Classes × aspects: where the latest look came from, if the target is of that class.
-        self.aspects: Floats = np.full((classes, CELLS), 1 / CELLS)
         self.probabilities: Floats = np.full(classes, 1 / classes)
         #: How many looks already stand at or near each viewing angle.
         self.coverage: Floats = np.zeros(CELLS)
@@ -125,11 +110,21 @@ class JointBelief(Belief):
         #: Whether only the fit to the library stands between the leading class and a decision.
         self.in_doubt = False
         self._rule = rule
-        self._classes = np.arange(classes)
+        # What `aspects` is made from. With a measured heading, most frames never need it.
+        self._steering: tuple[Floats, Floats, float] = ANY_ASPECT, np.zeros((classes, CELLS)), 0.0
         # Per viewing angle: the weight of its looks, then their log-likelihoods and their misfits.
         self._sums = np.zeros((CELLS, 1 + 2 * classes))
         self._heading_deg: float | None = None
         self._last: Look | None = None
+
+    @property
+    def aspects(self) -> Floats:
+        """Classes × aspects: where the latest look came from, if the target is of that class."""
+        return steered(*self._steering)
+
+    @property
+    def marginal(self) -> Floats:
+        return self.probabilities @ self.aspects
 
     @property
     def calibration(self) -> Calibration:
@@ -137,30 +132,19 @@ class JointBelief(Belief):
         return self._calibrations[self._last is not None and self._last.imaged]
 
     def add(self, look: Look, scores: Floats) -> None:
-        calibration = self._calibrations[look.imaged]
-        reliability, fit_deviation, fit_mean = calibration.at_snr(look.snr_db)
+        calibration, row = self._calibrations[look.imaged], snr_row(look.snr_db)
+        reliability = calibration.reliability_by_row.item(row)
         self._move_view(look)
         prior = self._predict_aspects(look)
-
-        peak = scores[:-1].max(axis=1, keepdims=True)
-        tempered = (scores[:-1] - peak) * calibration.temperature
-        joint = prior * np.exp(tempered)
-        log_likelihood = np.log(joint.sum(axis=1)) + calibration.temperature * peak[:, 0]
-        likeliest = joint.argmax(axis=1)
-        log_likelihood *= calibration.sharpness[likeliest[log_likelihood.argmax()]]
-        fit = fit_statistic(scores[self._classes, likeliest], scores[-1, likeliest])
-
-        weight = reliability * max(_MIN_HEADING_WEIGHT, 1 / (1 + self.coverage[self.view_cell]))
-        joint = prior * np.exp(weight * tempered)
-        self.aspects = joint / joint.sum(axis=1, keepdims=True)
+        log_likelihood, misfit, tempered = calibration.weigh(scores, prior, row)
+        freshness = max(_MIN_HEADING_WEIGHT, 1 / (1 + self.coverage.item(self.view_cell)))
+        self._steering = prior, tempered, reliability * freshness
 
         sums = self._sums[self.view_cell]
         if sums[0] >= _CELL_MEMORY_LOOKS:
             sums *= 1 - reliability / sums[0]
-        sums += reliability * np.concatenate(
-            ([1], log_likelihood, (fit_mean - fit) / fit_deviation)
-        )
-        self.coverage = _SHARING @ self._sums[:, 0]
+        sums += reliability * np.concatenate((_ONE, log_likelihood, misfit))
+        self.coverage = SHARING.dot(self._sums[:, 0])
         self._last = look
 
     def copy(self) -> "JointBelief":
@@ -172,7 +156,9 @@ class JointBelief(Belief):
         """Reckon aspects from where an earlier look was made, and add nothing."""
         if self._last and self._last.bearing_deg is not None and look.bearing_deg is not None:
             shift_cells = cell_of(look.bearing_deg) - cell_of(self._last.bearing_deg)
-            self.aspects = np.roll(self.aspects, shift_cells, axis=1)
+            prior, tempered, weight = self._steering
+            turned = (np.roll(each, shift_cells, axis=-1) for each in (prior, tempered))
+            self._steering = next(turned), next(turned), weight
         self._move_view(look)
         self._last = look
 
@@ -181,16 +167,14 @@ class JointBelief(Belief):
         self.left_to_others = np.roll(cells, self.view_cell)
 
     def verdict(self) -> Verdict:
-        totals = (1 / np.maximum(self.coverage, 1)) @ self._sums
-        looks, classes = float(totals[0]), len(self._classes)
+        totals = np.reciprocal(np.maximum(self.coverage, 1)).dot(self._sums)
+        looks, classes = totals.item(0), len(self.probabilities)
         verdict, best, self.probabilities = self._rule.apply(totals[1 : 1 + classes])
-        verdict.novelty = novelty = float(totals[1 + classes + best]) / max(looks, 1e-6)
-        counts = np.arange(1, len(self.calibration.doubt_novelty) + 1)
-        doubtful = novelty > np.interp(looks, counts, self.calibration.doubt_novelty)
-        self.in_doubt = bool(doubtful or looks < 0.5)
-        if self.in_doubt:
-            strange = novelty > np.interp(looks, counts, self.calibration.unknown_novelty)
-            verdict.decision = UNKNOWN if strange and looks >= 0.5 else None
+        verdict.novelty = totals.item(1 + classes + best) / max(looks, 1e-6)
+        in_doubt, strange = self.calibration.doubts(verdict.novelty, looks)
+        self.in_doubt = bool(in_doubt)
+        if in_doubt:
+            verdict.decision = UNKNOWN if strange else None
         if len(self.calibration.order) or not self.by_bearing:
             verdict.aspect_deg = self._aspect_deg()
         return verdict
@@ -225,7 +209,7 @@ class JointBelief(Belief):
             return aspect_prior(look.aspect_deg, look.aspect_sigma_deg)
         last = self._last
         if last is None or last.bearing_deg is None or look.bearing_deg is None:
-            return np.full(CELLS, 1 / CELLS)
+            return ANY_ASPECT
         elapsed_s = 0.0
         if look.time_s is not None and last.time_s is not None:
             elapsed_s = abs(look.time_s - last.time_s)
@@ -235,15 +219,8 @@ class JointBelief(Belief):
     def _aspect_deg(self) -> float:
         if self._last is not None and self._last.measured_aspect_deg is not None:
             return self._last.measured_aspect_deg
-        # The mean near the mode: over the whole circle it would fall between port and starboard.
-        marginal = self.probabilities @ self.aspects
-        mode = int(marginal.argmax())
-        nearby = marginal.take(mode + _NEIGHBOURS, mode="wrap")
-        aspect_deg = (mode + float(nearby @ _NEIGHBOURS / nearby.sum())) * CELL_DEG
-        if self._last is not None and self._last.bearing_deg is not None:
-            bearing_deg = self._last.bearing_deg
-            aspect_deg += signed_deg(bearing_deg - cell_of(bearing_deg) * CELL_DEG)
-        return aspect_deg % 360
+        mean_deg = float(mean_near_mode_deg(self.marginal))
+        return inferred_aspect_deg(mean_deg, self._last.bearing_deg if self._last else None)
 
 
 class LikelihoodClassifier(Classifier):

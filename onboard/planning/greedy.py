@@ -4,9 +4,10 @@ import numpy as np
 
 from nextlook.onboard.angles import CELL_DEG, CELLS, cell_of
 from nextlook.onboard.arrays import Floats
+from nextlook.onboard.methods.calibration import Calibration
 from nextlook.onboard.methods.joint_belief import DEG_PER_LOOK, JointBelief
 from nextlook.onboard.planning.policy import STEPS, Move, Policy, Situation
-from nextlook.onboard.planning.reward import information
+from nextlook.onboard.planning.reward import Prospects, information
 from nextlook.onboard.planning.settings import PlannerSettings
 
 # Charged to every move, so that a trifle close by does not outrank a real answer further on.
@@ -39,7 +40,7 @@ class InformationPerSecond(Policy):
         assert isinstance(belief, JointBelief)
         # One more look from the same cell, with the same contenders, changes no plan.
         contenders = sorted(belief.probabilities.argsort()[-2:].tolist())
-        blocked = int(np.isinf(situation.time_s).sum())
+        blocked = int(np.count_nonzero(situation.time_s == np.inf))
         grounds = (
             belief.view_cell,
             cell_of(situation.aspect_deg),
@@ -57,24 +58,21 @@ class InformationPerSecond(Policy):
             return None
 
         row, step = self._goal[0], self._step_to_goal(belief.view_cell)
-        # Aim at the cell's middle, so that the goal holds still while the aircraft moves.
         here_deg = situation.bearing_deg if belief.by_bearing else situation.aspect_deg
-        past_middle_deg = (here_deg + CELL_DEG / 2) % CELL_DEG - CELL_DEG / 2
-        move = Move(float(STEPS[row, step]) * CELL_DEG - past_middle_deg)
+        move = Move(turn_to_middle_deg(STEPS.item(row, step), here_deg))
         if self.settings.cost == "transmissions":
             move.quiet_s = _quiet_s(self._gain[row, : step + 1], situation.time_s[row])
         return move
 
     def _search(self, belief: JointBelief, flying_s: Floats, steps: int) -> tuple[int, int] | None:
         """Half a circle each way reaches every aspect; more steps get round what blocks the way."""
-        time_s = flying_s[:, :steps] + _OVERHEAD_S
-        self._gain = information(belief, STEPS[:, :steps]) * (time_s < np.inf)
+        if self._goal is not None:
+            flying_s = flying_s.copy()
+            flying_s[1 - self._goal[0]] += _REVERSAL_S
+        gain, rate = _gain_and_rate(Prospects.of(belief), belief.calibration, flying_s, steps)
+        self._gain, rate = gain[0], rate[0]
         if self._gain.max() < _USEFUL_GAIN:
             return None
-        if self._goal is not None:
-            time_s[1 - self._goal[0]] += _REVERSAL_S
-        rate = self._gain / time_s
-        rate[:, : _MIN_STEPS - 1] *= 1e-3
         if self._goal is not None and (step := self._step_to_goal(belief.view_cell)) < steps:
             rate[self._goal[0], step] *= _LOYALTY
         row, step = divmod(int(rate.argmax()), steps)
@@ -83,7 +81,32 @@ class InformationPerSecond(Policy):
     def _step_to_goal(self, view_cell: int) -> int:
         assert self._goal is not None
         row, cell = self._goal
-        return ((cell - view_cell) * int(STEPS[row, 0]) - 1) % CELLS
+        return ((cell - view_cell) * STEPS.item(row, 0) - 1) % CELLS
+
+
+def first_steps(
+    prospects: Prospects, calibration: Calibration, flying_s: Floats
+) -> list[int | None]:
+    """For each of many targets that have no goal yet: the cells to turn, if any would help."""
+    gain, rate = _gain_and_rate(prospects, calibration, flying_s, CELLS // 2)
+    cells = STEPS[:, : CELLS // 2].ravel()[rate.reshape(len(rate), -1).argmax(axis=1)]
+    useful = gain.max(axis=(1, 2)) >= _USEFUL_GAIN
+    return [each if worth else None for each, worth in zip(cells.tolist(), useful, strict=True)]
+
+
+def turn_to_middle_deg(cells: int, here_deg: float) -> float:
+    """Aims at a cell's middle, so that the goal holds still while the aircraft moves."""
+    return (cells + 0.5) * CELL_DEG - (here_deg + CELL_DEG / 2) % CELL_DEG
+
+
+def _gain_and_rate(
+    prospects: Prospects, calibration: Calibration, flying_s: Floats, steps: int
+) -> tuple[Floats, Floats]:
+    time_s = flying_s[:, :steps] + _OVERHEAD_S
+    gain = information(prospects, calibration, steps) * (time_s < np.inf)
+    rate = gain / time_s
+    rate[..., : _MIN_STEPS - 1] *= 1e-3
+    return gain, rate
 
 
 def _quiet_s(gain: Floats, time_s: Floats) -> float:

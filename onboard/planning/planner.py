@@ -41,6 +41,8 @@ class Planner:
         self.router = Router(settings, model.conditions if model else Conditions())
         #: Whether it advises the radar to skip frames.
         self.skips = settings.cost == "transmissions"
+        #: Whether it seeks information per second, with no other setting.
+        self.is_usual = informed and settings == PlannerSettings()
         self._settings = settings
         self._frame_s = frame_s
 
@@ -68,14 +70,15 @@ class Planner:
         viewpoint = geometry and self.router.viewpoint(geometry, move.turn_deg)
         if geometry is not None and viewpoint is None:
             return {"plan": "out_of_reach"}
-        return {
-            "plan": "fly",
-            "next_aspect_deg": None
-            if aspect_deg is None
-            else reported_deg(aspect_deg + move.turn_deg),
-            "next_bearing_deg": None
-            if bearing_deg is None
-            else reported_deg(bearing_deg + move.turn_deg),
-            "viewpoint": viewpoint,
-            "skip_frames": max(round(min(move.quiet_s, _MAX_QUIET_S) / self._frame_s) - 1, 0),
-        }
+        skip_frames = max(round(min(move.quiet_s, _MAX_QUIET_S) / self._frame_s) - 1, 0)
+        extras = {"viewpoint": viewpoint, "skip_frames": skip_frames}
+        return fly_on(aspect_deg, bearing_deg, move.turn_deg) | extras
+
+
+def fly_on(aspect_deg: float | None, bearing_deg: float | None, turn_deg: float) -> dict[str, Any]:
+    return {
+        "plan": "fly",
+        "next_aspect_deg": None if aspect_deg is None else reported_deg(aspect_deg + turn_deg),
+        "next_bearing_deg": None if bearing_deg is None else reported_deg(bearing_deg + turn_deg),
+        "skip_frames": 0,
+    }

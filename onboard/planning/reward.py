@@ -1,12 +1,15 @@
 """What a flight round the boat would teach. This knows nothing of time or of choosing."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
-from nextlook.onboard.angles import CELL_DEG
-from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.angles import CELL_DEG, CELLS
+from nextlook.onboard.arrays import Bools, Floats, Ints
+from nextlook.onboard.methods.calibration import Calibration
 from nextlook.onboard.methods.joint_belief import DEG_PER_LOOK, JointBelief
+from nextlook.onboard.planning.policy import STEPS
 
 _RIVALS = 3
 # Enough for a port and a starboard hypothesis, each 25° wide.
@@ -16,6 +19,24 @@ _DISTANCE_PER_SEPARATION = 0.25
 # While the leading class fits poorly, any new aspect helps to settle whether it is a stranger.
 _DOUBT_SEPARATION = 2.0
 _SETTLED_PROBABILITY = 0.9
+_FROM_CELL: Ints = (np.arange(CELLS)[:, None] + np.arange(CELLS)) % CELLS
+
+
+class Prospects(NamedTuple):
+    """What the reward needs of a belief, with a row for each of several targets."""
+
+    probabilities: Floats
+    #: Over the aspect of the latest look.
+    aspects: Floats
+    #: The share of a look that is still to be had in each cell, clockwise from the latest.
+    unseen: Floats
+    in_doubt: Bools
+
+    @classmethod
+    def of(cls, belief: JointBelief) -> "Prospects":
+        unseen = np.maximum(1 - belief.coverage - belief.left_to_others, 0)
+        rows = belief.probabilities, belief.marginal, unseen.take(_FROM_CELL[belief.view_cell])
+        return cls(rows[0][None], rows[1][None], rows[2][None], np.array([belief.in_doubt]))
 
 
 @functools.cache
@@ -25,28 +46,32 @@ def _running_total(steps: int) -> Floats:
     return np.triu(np.full((steps, steps), -per_step, np.float32))
 
 
-def information(belief: JointBelief, paths: Ints) -> Floats:
-    """The expected share of today's confusion that is gone after each step of each path.
+@functools.cache
+def _paths(steps: int) -> Ints:
+    """From each cell, the cells along both rows of STEPS."""
+    return _FROM_CELL[:, STEPS[:, :steps].ravel()]
+
+
+def information(prospects: Prospects, calibration: Calibration, steps: int) -> Floats:
+    """Targets × directions × steps: the expected share of today's confusion that is then gone.
 
     Confusion is the Bhattacharyya bound on the error between the leading class and its rivals.
-    `paths` counts cells from the latest look, and looks are taken all along them.
+    Looks are taken all along the way.
     """
-    probabilities = belief.probabilities
-    leader, *rivals = probabilities.argsort()[: -_RIVALS - 2 : -1].tolist()
-    aspects = probabilities.dot(belief.aspects)
-    likeliest = aspects.argpartition(-_ASPECT_HYPOTHESES)[-_ASPECT_HYPOTHESES:]
-    weights = np.multiply.outer(np.sqrt(probabilities[rivals] + 1e-12), aspects[likeliest]).ravel()
+    probabilities, aspects, unseen, in_doubt = prospects
+    targets, paths = np.arange(len(aspects))[:, None], _paths(steps)
+    ranked = probabilities.argsort()[:, : -_RIVALS - 2 : -1]
+    shares = probabilities[targets, ranked]
+    likeliest = aspects.argpartition(-_ASPECT_HYPOTHESES)[:, -_ASPECT_HYPOTHESES:]
+    weights = np.sqrt(shares[:, 1:, None] + 1e-12) * aspects[targets, likeliest][:, None]
+    weights = weights.reshape(len(aspects), 1, -1).astype(np.float32)
 
-    separation = belief.calibration.separation[leader].take(rivals, axis=0).astype(np.float32)
-    if belief.in_doubt and probabilities[leader] > _SETTLED_PROBABILITY:
-        separation[:] = _DOUBT_SEPARATION
-    unseen = np.maximum(1 - belief.coverage - belief.left_to_others, 0)
-    unseen = unseen.take(belief.view_cell + paths, mode="wrap")
-    ahead = separation.take(likeliest[:, None, None] + paths, axis=1, mode="wrap")
-    ahead *= unseen.astype(np.float32)
-    steps = paths.shape[-1]
-    remaining = np.exp(ahead.reshape(-1, steps).dot(_running_total(steps))).reshape(
-        len(weights), -1
-    )
-    gain: Floats = 1 - weights.dot(remaining).reshape(paths.shape) / weights.sum()
-    return gain
+    separation = calibration.separation[ranked[:, :1], ranked[:, 1:]].astype(np.float32)
+    separation[in_doubt & (shares[:, 0] > _SETTLED_PROBABILITY)] = _DOUBT_SEPARATION
+    starts = np.arange(0, separation.size, CELLS).reshape(len(aspects), -1, 1, 1)
+    ahead = separation.take(starts + paths[likeliest][:, None])
+    ahead *= unseen.astype(np.float32).take(paths[0], axis=1)[:, None, None]
+    remaining = np.exp(ahead.reshape(-1, steps).dot(_running_total(steps)))
+    left = weights @ remaining.reshape(len(aspects), -1, 2 * steps)
+    gain: Floats = 1 - left / np.add.reduce(weights, 2, keepdims=True)
+    return gain.reshape(-1, 2, steps)

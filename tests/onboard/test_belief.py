@@ -1,10 +1,13 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import scipy.stats
 
 from nextlook.onboard.angles import signed_deg
 from nextlook.onboard.api import InputError, Observer
-from nextlook.onboard.classify import Looks
+from nextlook.onboard.classify import Looks, classify
+from nextlook.onboard.encounter import Encounter, Mission
 from nextlook.onboard.methods.auto import BANDS, TAIL_DEGREES
 from tests.support import simulated
 
@@ -126,3 +129,25 @@ def test_a_look_outside_the_training_conditions_is_labelled_but_not_decided(mode
         "cabin",
         None,
     )
+
+
+@pytest.mark.parametrize(
+    "known", [("aspect_deg",), ("bearing_deg",), ("aspect_deg", "bearing_deg"), ()]
+)
+def test_single_looks_in_bulk_get_the_answers_that_they_would_get_one_by_one(model, known):
+    data = simulated(["cabin", "launch", "workboat"], 40, seed=5, snr_db=(-5, 30))
+    angles = {"aspect_deg": data.aspect_deg, "bearing_deg": (data.aspect_deg + 77) % 360}
+    hidden = {name: each if name in known else each * np.nan for name, each in angles.items()}
+    mission, looks = Mission(model), Looks(model, dataclasses.replace(data, **hidden))
+    rows = range(len(data))
+    plans = set()
+    for bulk, scored in zip(
+        classify(mission, looks, [[r] for r in rows]), looks.scored(rows), strict=True
+    ):
+        encounter = Encounter(mission)
+        encounter.add(*scored)
+        alone = encounter.answer()
+        assert bulk.pop("probabilities") == pytest.approx(alone.pop("probabilities"), abs=1e-5)
+        assert bulk == pytest.approx(alone, abs=0.02)
+        plans.add(bulk["plan"])
+    assert {"fly", "decided"} <= plans
