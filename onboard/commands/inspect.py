@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,12 +16,12 @@ from nextlook.firmware_iface.events import Gap, Received
 from nextlook.onboard import model as model_file
 from nextlook.onboard.angles import SECTORS, sectors_of
 from nextlook.onboard.commands import options as shared
-from nextlook.onboard.dataset import NUMBER_COLUMNS, ProfileSet
+from nextlook.onboard.dataset import NUMBER_COLUMNS, ImageSet, ProfileSet
 from nextlook.onboard.features import locate
 from nextlook.onboard.output import json_line
 from nextlook.onboard.recording import logged_config, logged_model
 from nextlook.onboard.table import csv_text
-from nextlook.onboard.wording import printable
+from nextlook.onboard.wording import health_line, printable
 
 Facts = dict[str, Any]
 
@@ -53,7 +52,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
         elif is_log(path):
             facts = _log_facts(flight_log.LogReader(path))
         else:
-            facts = _data_facts(shared.read_data(path, options))
+            facts = _data_facts(shared.read_any(path, options))
         facts = {"file": str(path), **facts, "size_kb": round(path.stat().st_size / 1000, 1)}
         print(json_line(facts) if options.json else "\n".join(map(printable, _lines(facts))))
 
@@ -68,15 +67,23 @@ def _starts_with(path: Path, magic: bytes) -> bool:
 
 
 def _label_rows(log: flight_log.LogReader) -> Iterator[list[object]]:
-    """Looks that the model would not judge belong to no encounter, and get rows of their own."""
-    seen = (each for each in log if isinstance(each, dict) and each.get("range_m") is not None)
-    for encounter, group in itertools.groupby(seen, lambda advice: advice.get("encounter")):
-        looks = list(group)
-        first, last = looks[0], looks[-1]
+    """Looks that the model would not judge get a row of their own, unless inside an encounter."""
+    # The first and last advice of each row, and its number of looks.
+    runs: list[tuple[Facts, Facts, int]] = []
+    for advice in log:
+        if isinstance(advice, dict) and advice.get("range_m") is not None:
+            first, looks, earlier = advice, 1, [run[0]["encounter"] for run in runs[-2:]]
+            resumed = earlier == [advice["encounter"], None]
+            for _ in range(2 if resumed else earlier[-1:] == [advice["encounter"]]):
+                first, _last, count = runs.pop()
+                looks += count
+            runs.append((first, advice, looks))
+    for first, last, looks in runs:
         said = last["decision"] or last["label"]
         # Where the comma is the decimal mark, a spreadsheet would take 1.234 for a thousand.
-        span = [str(log.path), round(first["time_s"], 2), round(last["time_s"], 2), encounter]
-        yield [*span, len(looks), round(first["range_m"]), said and printable(said), "", "", ""]
+        span = [str(log.path), round(first["time_s"], 2), round(last["time_s"], 2)]
+        seen = [last["encounter"], looks, round(first["range_m"]), said and printable(said)]
+        yield [*span, *seen, "", "", ""]
 
 
 def _model_facts(model: model_file.Model) -> Facts:
@@ -88,16 +95,26 @@ def _model_facts(model: model_file.Model) -> Facts:
         "uses_absolute_power": model.recipe.uses_absolute_power,
         "trained_on": dataclasses.asdict(model.conditions),
         **model.report,
-    }
+    } | ({"for_images": _model_facts(model.companion)} if model.companion else {})
 
 
-def _data_facts(data: ProfileSet) -> Facts:
-    snr_db = locate(data.profiles, data.range_bin_m, data.range_bin_m).snr_db
-    facts: Facts = {
-        "kind": "profile set",
+def _data_facts(data: ProfileSet | ImageSet) -> Facts:
+    if isinstance(data, ImageSet):
+        snr_db = None
+        facts: Facts = {
+            "kind": "image set",
+            "pixels": data.images.shape[1:],
+            "pixel_m": data.pixel_m,
+        }
+    else:
+        snr_db = locate(data.profiles, data.range_bin_m, data.range_bin_m).snr_db
+        facts = {
+            "kind": "profile set",
+            "bins": data.profiles.shape[1],
+            "range_bin_m": data.range_bin_m,
+        }
+    facts |= {
         "looks": len(data),
-        "bins": data.profiles.shape[1],
-        "range_bin_m": data.range_bin_m,
         "calibration": data.calibration,
         "encounters": len(set(data.encounter.tolist()) - {""}),
     }
@@ -111,7 +128,7 @@ def _data_facts(data: ProfileSet) -> Facts:
         sectors = sectors_of(data.aspect_deg[rows & ~np.isnan(data.aspect_deg)])
         facts["classes"][label or "(no label)"] = {
             "looks": int(rows.sum()),
-            "mean_snr_db": round(float(snr_db[rows].mean()), 1),
+            "mean_snr_db": None if snr_db is None else round(float(snr_db[rows].mean()), 1),
             "looks_per_sector": np.bincount(sectors, minlength=SECTORS).tolist(),
         }
     return facts
@@ -124,8 +141,13 @@ def _log_facts(log: flight_log.LogReader) -> Facts:
     statuses: Counter[str] = Counter()
     encounters: dict[str, Facts] = {}
     first_s, last_s = math.inf, -math.inf
-    for record in log:
-        if isinstance(record, dict):
+    health, missing = None, Counter[str]()
+    for record in log.records():
+        if isinstance(record, flight_log.Health):
+            health = health_line(record.counters)
+        elif isinstance(record, flight_log.Loss):
+            missing[record.cause] += record.records
+        elif isinstance(record, dict):
             statuses[str(record.get("status"))] += 1
             if record.get("encounter"):
                 entry = encounters.setdefault(
@@ -133,8 +155,8 @@ def _log_facts(log: flight_log.LogReader) -> Facts:
                 )
                 entry["to_s"] = record["time_s"]
                 entry |= {key: record[key] for key in ("looks", "label", "decision")}
-            continue
-        first_s, last_s = min(first_s, record.time_s), max(last_s, record.time_s)
+        else:
+            first_s, last_s = min(first_s, record.time_s), max(last_s, record.time_s)
         if isinstance(record, Received):
             received[record.port] += len(record.data)
         elif isinstance(record, Gap):
@@ -150,6 +172,8 @@ def _log_facts(log: flight_log.LogReader) -> Facts:
         },
         "statuses": dict(statuses),
         "encounters": encounters,
+        "health": health,
+        "missing_records": dict(missing),
         "damaged_bytes": log.skipped_bytes,
     }
 

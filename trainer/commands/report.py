@@ -44,7 +44,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
         out, sets = _out(options), [shared.read_any(path, options) for path in options.data]
         with blaming(", ".join(map(str, options.data))):
             write_model_report(out, title, model, options.file, sets)
-    print(f"{out}: {out.stat().st_size / 1e6:.1f} MB; open it in a browser")
+    print(f"{out}: {out.stat().st_size / 1e3:.0f} kB; open it in a browser")
 
 
 def _out(options: argparse.Namespace) -> Path:

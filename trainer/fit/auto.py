@@ -7,9 +7,10 @@ import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.angles import sectors_of
-from nextlook.onboard.features import Recipe, Returns, locate
+from nextlook.onboard.features import Recipe, Returns
 from nextlook.trainer.fit import ks
 from nextlook.trainer.fit.held_out import calibrate, cross_validate
+from nextlook.trainer.fit.noise import with_noise
 from nextlook.trainer.fit.setting import CHOICES, Setting
 from nextlook.trainer.fit.tables import fit_tables, refit_tables, table_bytes
 from nextlook.trainer.fit.training_set import BLOCKS, FOLDS, Fitted, Options, TrainingSet
@@ -25,7 +26,6 @@ _CALIBRATION_FOLDS = 18
 _NOISY_CONDITIONS = 2
 # Noise is added until a typical echo's power is this far under that of the noise in its crop.
 _FAINTEST_DB = -5.0
-_NOISE_CHIRPS = 16
 # Rain and pointing error weaken an echo as well as noise hiding it.
 _GAIN_SIGMA_DB = 2.0
 _RANKED_FEATURES = 10
@@ -102,14 +102,10 @@ def _choose(looks: TrainingSet, recipe: Recipe, options: Options) -> Setting:
 def _noisy_copies(looks: TrainingSet, rng: np.random.Generator) -> list[TrainingSet]:
     echo_db = 10 * np.log10(max(10 ** (float(np.median(looks.returns.snr_db)) / 10) - 1, 1.0))
     edges_db = np.linspace(1, echo_db - _FAINTEST_DB, _NOISY_CONDITIONS + 1)
-    power, copies = looks.returns.over_floor, []
+    copies = []
     for low_db, high_db in itertools.pairwise(edges_db):
-        added = (10 ** (rng.uniform(low_db, high_db, (len(looks), 1)) / 10) - 1).astype(np.float32)
-        # The mean of |echo + noise|² over a burst: a scaled non-central chi-squared.
-        degrees = 2 * _NOISE_CHIRPS
-        noisy = rng.noncentral_chisquare(degrees, degrees * power / added) * added / degrees
-        found = locate(noisy.astype(np.float32), 1, 1)
+        noisy = with_noise(looks.returns, rng.uniform(low_db, high_db, len(looks)), rng)
         gain = 10 ** (rng.normal(0, _GAIN_SIGMA_DB, len(looks)) / 10)
-        returns = Returns(found.over_floor, found.floor * looks.returns.floor * gain)
+        returns = Returns(noisy.over_floor, noisy.floor * gain)
         copies.append(dataclasses.replace(looks, returns=returns))
     return copies

@@ -5,10 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, LinearSVC
 
 from nextlook.onboard.arrays import Floats, Ints
 
@@ -22,6 +18,10 @@ Hyperplanes = tuple[Floats, Floats]
 
 def fit_svm(features: Floats, label: Ints, classes: int) -> Hyperplanes:
     """Hinge loss, one class against the rest. Standardisation is folded into the weights."""
+    # Imported late: it is slow to load, and updating the default method seldom needs it.
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
     weights, bias = np.zeros((classes, features.shape[1])), np.full(classes, _NEVER)
     present = np.unique(label)
     bias[present] = 0
@@ -63,4 +63,8 @@ def vote_arrays(
 
 def kernel_svm(kernel: str) -> Any:
     """For the paper's comparison of kernels only: flight has no use for one."""
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.svm import SVC
+
     return make_pipeline(StandardScaler(), SVC(kernel=kernel, coef0=1))

@@ -102,6 +102,10 @@ function drawPlan(line) {
   for (const [track, colour] of [[viewpoint, VIEWPOINT], [boat, BOAT], [aircraft, AIRCRAFT]]) {
     if (track[line]) dot(pen, track[line], colour, 5.5);
   }
+  for (const [track, colour] of [[boat, BOAT], [aircraft, AIRCRAFT]]) {
+    const lastKnown = known(track.slice(0, line)).pop();
+    if (lastKnown && !track[line]) dot(pen, lastKnown, colour + "50", 5.5);
+  }
 }
 
 function waterfallImage() {

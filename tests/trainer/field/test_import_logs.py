@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nextlook.firmware_iface.errors import InputError
+from nextlook.firmware_iface.flight_log import FORMAT_VERSION, SYNC
+from nextlook.firmware_iface.framing import pack
 from nextlook.onboard.angles import signed_deg
 from nextlook.onboard.classify import Looks, classify
 from nextlook.onboard.dataset import load_profiles
@@ -102,6 +104,17 @@ def test_the_table_that_inspect_lists_labels_spans_of_a_log(tmp_path):
     (tmp_path / "labels.csv").write_text(f"Label,From\nlate,{moment.isoformat()}\n")
     _, data = imported(tmp_path / "a.nll", "--labels", tmp_path / "labels.csv")
     assert data.time_s.tolist() == seen_s[20:]
+
+
+def test_unjudged_looks_inside_an_encounter_do_not_split_its_row(tmp_path):
+    header, flight = fly(tmp_path / "a.nll", duration_s=12)
+    records = [{"type": "header", "version": FORMAT_VERSION, **header}]
+    for advice, encounter in zip(flight, [None, 1, None, None, 1, None, 2, 2], strict=False):
+        records.append({"type": "advice", "advice": advice | {"encounter": encounter}})
+    (tmp_path / "b.nll").write_bytes(b"".join(pack(SYNC, each) for each in records))
+    rows = csv.DictReader(io.StringIO(command("inspect", tmp_path / "b.nll", "--labels")))
+    expected = [("", "1"), ("1", "4"), ("", "1"), ("2", "2")]
+    assert [(row["encounter"], row["looks"]) for row in rows] == expected
 
 
 @pytest.mark.parametrize(

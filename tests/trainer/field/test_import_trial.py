@@ -158,6 +158,22 @@ def test_leap_seconds_between_the_clocks_are_noticed(trial, tmp_path, where, wro
         assert max(each["looks_per_sector"]) > 2 * min(each["looks_per_sector"]) > 0
 
 
+@pytest.mark.parametrize("wrong_s", [0, 25])
+def test_a_boat_that_does_not_turn_shows_a_wrong_clock_by_its_range(tmp_path, wrong_s):
+    time_s = np.arange(300.0)
+    north_m = 15 * np.sin(time_s / 30)
+    power = np.random.default_rng(0).gamma(16, 1 / 16, (300, 128))
+    power[np.arange(300), 64 + np.round(north_m / 0.375).astype(int)] += 100
+    np.savez(tmp_path / "r.npz", profiles=power, range_bin_m=0.375, time_s=time_s + wrong_s)
+    rows = (f"{t},90,{-34 + m / 111e3:.7f},138\n" for t, m in zip(time_s, north_m, strict=True))
+    (tmp_path / "b.csv").write_text("time,heading,lat,lon\n" + "".join(rows))
+    options = "--label", "a", "--heading", tmp_path / "b.csv", "-o", tmp_path / "o.npz", "--json"
+    notes = json.loads(command("import", tmp_path / "r.npz", *RADAR, *options))["notes"]
+    assert ["range fits best with --clock-offset-s -25" in n for n in notes] == [True] * bool(
+        wrong_s
+    )
+
+
 SAMPLES = {
     "b.csv": table(ticks_s=TICKS_S[:4]).encode(),
     "b.nmea": nmea()[:700].encode(),

@@ -87,6 +87,12 @@ def test_updates_chain_and_never_count_a_look_twice(tmp_path, two_boats):
     assert "already fitted" in updated(tmp_path, second, "third.nlm", "x.nlm", status=2)
 
 
+def test_a_model_with_a_network_is_refused(tmp_path, two_boats, monkeypatch):
+    model = dataclasses.replace(trained(tmp_path, two_boats[0][::8], "pooled"), method="cnn")
+    monkeypatch.setattr("nextlook.trainer.commands.update.load_model", lambda _: model)
+    assert "run `nextlook train`" in updated(tmp_path, two_boats[1][::8], status=2)
+
+
 def test_refusals(tmp_path, two_boats):
     data = two_boats[1][::8]
     trained(tmp_path, two_boats[0][::4], "sector")
