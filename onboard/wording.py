@@ -38,7 +38,7 @@ def advice_line(advice: dict[str, Any]) -> str:
     if advice["snr_db"] is not None:
         line += f"{advice['range_m']:6.1f} m  SNR {advice['snr_db']:4.1f} dB  "
     if advice["aspect_deg"] is not None:
-        line += f"aspect {advice['aspect_deg']:3.0f}°  "
+        line += f"aspect {round(advice['aspect_deg']) % 360:3}°  "
     line += answer_line(advice)
     if advice["status"] == "no_model":
         line += f"  looks per sector: {' '.join(map(str, advice['looks_per_sector']))}"

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import logging
 import os
+import queue
 import signal
 import sys
 import threading
@@ -35,8 +36,9 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     stop, wiring = threading.Event(), Wiring()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    hangups = threading.Semaphore(0)
-    signal.signal(signal.SIGHUP, lambda *_: hangups.release())
+    # Unlike a lock, this queue is safe in a handler that another signal interrupts.
+    hangups: queue.SimpleQueue[int] = queue.SimpleQueue()
+    signal.signal(signal.SIGHUP, lambda number, _: hangups.put(number))
     config = load_config(options.config)
     model = model_file.load_model(config.model) if config.model else None
     with _consoles(config, options.json) as outputs, wiring:
@@ -71,9 +73,9 @@ def _consoles(config: Config, as_json: bool) -> Iterator[list[Output]]:
         yield outputs
 
 
-def _offer_models(config_path: Path, hangups: threading.Semaphore, inbox: Inbox) -> None:
+def _offer_models(config_path: Path, hangups: queue.SimpleQueue[int], inbox: Inbox) -> None:
     """Reads files away from the loop. The pipeline judges the bytes, so replay does the same."""
-    while hangups.acquire():
+    while hangups.get():
         data, cause = b"", ""
         try:
             if (path := load_config(config_path).model) is None:

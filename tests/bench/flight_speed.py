@@ -30,7 +30,10 @@ READ_BYTES = 2**17
 
 
 def startup_s(folder, pose_decoder):
-    """From launch to the line that says that the ports are being read; the median launch."""
+    """From launch to the line that says that the ports are being read; the median launch.
+
+    Seconds on the clock, and on the processor, which a busy machine disturbs less.
+    """
     terminals = [Terminal(folder / name) for name in ("radar", "own")]
     inputs = {
         "radar": Input(terminals[0].path),
@@ -44,11 +47,12 @@ def startup_s(folder, pose_decoder):
             [*COMMAND, "run", folder / "run.toml"], stderr=subprocess.PIPE
         ) as loop:
             assert loop.stderr.readline().startswith(b"ready")
-            times_s.append(time.perf_counter() - start_s)
+            busy_ns = int(Path(f"/proc/{loop.pid}/schedstat").read_text().split()[0])
+            times_s.append((time.perf_counter() - start_s, busy_ns / 1e9))
             loop.terminate()
     for terminal in terminals:
         terminal.close()
-    return np.median(times_s)
+    return np.median(times_s, axis=0)
 
 
 def record(path, model, frames, duration_s):
@@ -104,8 +108,10 @@ def run():
         model.save(folder / "model.nlm")
         # An installed nextlook has its bytecode, whatever this environment says about writing it.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        yield "startup_s", startup_s(folder, "native"), "s"
-        yield "startup_mavlink_s", startup_s(folder, "mavlink"), "s"
+        for prefix, decoder in (("startup", "native"), ("startup_mavlink", "mavlink")):
+            wall_s, cpu_s = startup_s(folder, decoder)
+            yield f"{prefix}_s", wall_s, "s"
+            yield f"{prefix}_cpu_s", cpu_s, "s"
 
         # Ten minutes of raw frames fill one file of the default size.
         yield "replay_speed_raw", record(log, model, "raw", 600) / replay(log)[0], "times real time"

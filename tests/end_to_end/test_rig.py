@@ -96,6 +96,7 @@ def test_each_expectation_can_fail(settings, lines, failure):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("", "is empty"),
         ("[[faults]]\nkind = 'unplugg'", "did you mean unplug?"),
         ("[[faults]]\nkind = 'lost'\namount = 5", "from 0 to 1"),
         ("[[faults]]\nkind = 'lost'\nat_s = 900", "comes after duration_s"),

@@ -177,7 +177,10 @@ class Scenario:
 
 
 def load_scenario(path: Path) -> Scenario:
-    scenario = parse(Scenario, read_toml(path), path)
+    # It would fly the defaults, expect nothing, and pass.
+    if not (table := read_toml(path)):
+        raise InputError(f"{path}: the scenario is empty")
+    scenario = parse(Scenario, table, path)
 
     def beside(name: str | None) -> str | None:
         return name and str(path.parent / name)
