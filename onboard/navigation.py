@@ -59,9 +59,9 @@ class Navigation:
     def add(self, source: Input, time_s: float, sample: Sample) -> None:
         """Samples that are no kind of pose are passed over."""
         true_s = time_s - self._lag_s if source.role == "own" else time_s
-        if isinstance(sample, Position):
+        if type(sample) is Position:
             self._poses[source.role].add_fix(true_s, sample)
-        elif isinstance(sample, Attitude):
+        elif type(sample) is Attitude:
             if attitude := self._true_attitude(source, sample):
                 self._poses[source.role].add_attitude(true_s, attitude)
         elif isinstance(sample, Gimbal):

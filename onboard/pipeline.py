@@ -7,7 +7,16 @@ from typing import Any
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Event, Gap, ModelSwap, Received, Tick
 from nextlook.firmware_iface.framing import Message
-from nextlook.firmware_iface.samples import Command, IfFrame, Profile
+from nextlook.firmware_iface.samples import (
+    Attitude,
+    ClockMark,
+    Command,
+    Gimbal,
+    IfFrame,
+    Position,
+    Profile,
+    Vessel,
+)
 from nextlook.onboard import snapshot
 from nextlook.onboard.adviser import BLANK_ADVICE, Advice, Adviser, frame_advice
 from nextlook.onboard.config import Config
@@ -23,6 +32,7 @@ _REMEMBERED_FRAMES = 16
 _MAX_LOST_FRAMES = 10_000
 _MAX_TRACEBACKS = 3
 _FRAME_TYPES = IfFrame, Profile
+_POSE_TYPES = {Position, Attitude, Gimbal, Vessel, ClockMark}
 
 logger = logging.getLogger(__name__)
 
@@ -57,16 +67,18 @@ class Pipeline:
         add_pose = self._adviser.navigation.add
         for source, time_s, sample in samples:
             try:
-                if isinstance(sample, _FRAME_TYPES):
+                if type(sample) in _POSE_TYPES:
+                    add_pose(source, time_s, sample)
+                elif isinstance(sample, _FRAME_TYPES):
                     advice.append(self._judge(event, sample, time_s))
                 elif isinstance(sample, Command):
                     self._adviser.obey(sample)
-                else:
-                    add_pose(source, time_s, sample)
             except Exception:
                 framed = isinstance(sample, _FRAME_TYPES) and frame_advice(sample, time_s)
                 advice.append(self._failed(framed or self._unframed()))
                 self._adviser.obey(Command())
+        if samples:
+            return advice
         if isinstance(event, Tick):
             if self.intake.now_s >= self._silent_at_s:
                 advice.append(self._silence())

@@ -2,6 +2,8 @@
 
 import bisect
 import dataclasses
+import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -65,6 +67,13 @@ class History(Generic[T]):
             return None
         return elapsed_s, self.samples[first], self.samples[last]
 
+    def only(self, wanted: Callable[[T], bool]) -> "History[T]":
+        chosen: History[T] = History()
+        marks = list(map(wanted, self.samples))
+        chosen.times_s = list(itertools.compress(self.times_s, marks))
+        chosen.samples = list(itertools.compress(self.samples, marks))
+        return chosen
+
     def within(self, start_s: float, end_s: float) -> list[T]:
         return self.samples[
             bisect.bisect(self.times_s, start_s) : bisect.bisect(self.times_s, end_s)
@@ -95,6 +104,10 @@ class Motion:
             self.up_mps,
             self.acceleration_mps2,
         )
+
+
+def _velocity_mps(fix: Position) -> complex:
+    return complex(fix.north_mps or 0.0, fix.east_mps or 0.0)
 
 
 class _FreezeWatch:
@@ -128,26 +141,18 @@ class Poses:
         self.fixes: History[Position] = History()
         self.attitudes: History[Attitude] = History()
         self.compass = _FreezeWatch()
-        self._velocities: History[complex] = History()
-        self._altitudes: History[float] = History()
         self._last_fix = Position(0.0, 0.0)
+        self._fixes_are_whole = True
 
     def add_fix(self, time_s: float, fix: Position) -> None:
         last, self._last_fix = self._last_fix, fix
-        # NMEA gives altitude and velocity in different sentences, so each has its own history.
-        if fix.north_mps is not None and fix.east_mps is not None:
-            velocity_mps = complex(fix.north_mps, fix.east_mps)
-            unmoved = fix.lat_deg == last.lat_deg and fix.lon_deg == last.lon_deg
-            same_speed = unmoved and (fix.north_mps, fix.east_mps) == (
-                last.north_mps,
-                last.east_mps,
-            )
-            if same_speed and abs(velocity_mps) > _MOVING_MPS:
+        if fix.lat_deg == last.lat_deg and fix.lon_deg == last.lon_deg:
+            velocity_mps = _velocity_mps(fix)
+            if abs(velocity_mps) > _MOVING_MPS and velocity_mps == _velocity_mps(last):
                 return
-            self._velocities.add(time_s, velocity_mps)
+        if fix.north_mps is None or fix.east_mps is None or fix.alt_m is None:
+            self._fixes_are_whole = False
         self.fixes.add(time_s, fix)
-        if fix.alt_m is not None:
-            self._altitudes.add(time_s, fix.alt_m)
 
     def add_attitude(self, time_s: float, attitude: Attitude) -> None:
         if self.compass.is_news(time_s, attitude.heading_deg or 0.0):
@@ -160,12 +165,20 @@ class Poses:
             return None
         fix_s, fix = found
         motion = Motion(fix_s, Place(fix.lat_deg, fix.lon_deg), up_mps=fix.up_mps or 0.0)
-        if altitude := self._altitudes.nearest(fix_s, max_age_s):
-            motion.alt_m = altitude[1]
-        if velocity := self._velocities.nearest(fix_s, max_age_s):
-            motion.velocity_mps = velocity[1]
-            if velocities := self._velocities.around(fix_s):
-                motion.acceleration_mps2 = (velocities[2] - velocities[1]) / velocities[0]
+        with_altitude = with_velocity = self.fixes
+        # NMEA gives altitude and velocity in different sentences.
+        if not self._fixes_are_whole:
+            with_altitude = self.fixes.only(lambda each: each.alt_m is not None)
+            with_velocity = self.fixes.only(
+                lambda each: None not in (each.north_mps, each.east_mps)
+            )
+        if high := with_altitude.nearest(fix_s, max_age_s):
+            motion.alt_m = high[1].alt_m
+        if moving := with_velocity.nearest(fix_s, max_age_s):
+            motion.velocity_mps = _velocity_mps(moving[1])
+            if fixes := with_velocity.around(fix_s):
+                gained_mps = _velocity_mps(fixes[2]) - _velocity_mps(fixes[1])
+                motion.acceleration_mps2 = gained_mps / fixes[0]
         elif fixes := self.fixes.around(fix_s):
             first, last = (Place(each.lat_deg, each.lon_deg) for each in fixes[1:])
             motion.velocity_mps = first.offset_m(last) / fixes[0]

@@ -56,11 +56,12 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     gc.set_threshold(100_000)
     comparison = Comparison(by_field=bool(options.check or options.model or options.config))
     with contextlib.ExitStack() as stack:
-        output: Output = (JsonOutput if options.json else TextOutput)(_print)
+        send = _print_now if options.speed or sys.stdout.isatty() else _print
+        output: Output = (JsonOutput if options.json else TextOutput)(send)
         if options.check and not options.json:
-            output = Output(_print)
+            output = Output(send)
         elif not options.json and status.can_draw():
-            output = stack.enter_context(contextlib.closing(status.LiveStatus(_print)))
+            output = stack.enter_context(contextlib.closing(status.LiveStatus(send)))
         pace = _pacer(options.speed)
         damage = [
             line for path in options.logs for line in _show(path, options, comparison, output, pace)
@@ -80,9 +81,13 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     return int(bool(comparison.different or comparison.unreplayed or not comparison.compared))
 
 
+def _print_now(data: bytes) -> None:
+    _print(data)
+    sys.stdout.buffer.flush()
+
+
 def _print(data: bytes) -> None:
     sys.stdout.buffer.write(data)
-    sys.stdout.buffer.flush()
 
 
 def _pacer(speed: float | None) -> Callable[[float], None]:

@@ -106,8 +106,9 @@ def run():
     with tempfile.TemporaryDirectory() as name:
         folder, log = Path(name), Path(name, "flight.nll")
         model.save(folder / "model.nlm")
-        # An installed nextlook has its bytecode, whatever this environment says about writing it.
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        # As installed: with its bytecode, and with Python's usual buffering.
+        for setting in ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED"):
+            os.environ.pop(setting, None)
         for prefix, decoder in (("startup", "native"), ("startup_mavlink", "mavlink")):
             wall_s, cpu_s = startup_s(folder, decoder)
             yield f"{prefix}_s", wall_s, "s"
