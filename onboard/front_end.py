@@ -16,6 +16,8 @@ _KAISER_BETA = 14.0
 _CACHED_SAMPLES = 40_000
 # The walk over a burst is rounded to this, far inside a bin, so that its ramps can be reused.
 _WALK_STEP_BINS = 0.2
+# Those of a wide gate are seldom needed twice, and would swell the cache to megabytes.
+_MAX_KEPT_WEIGHTS = 8000
 _FULL_SCALE = 32767
 
 
@@ -46,8 +48,7 @@ def range_profile(
     gate = range(bin_count(samples)) if gate is None else gate
     block = _block_length(length, len(gate))
     series = _decimate(samples, block, gate.start + len(gate) // 2) if block > 1 else samples
-    # A whole frame's weights are too large to keep.
-    weights = _weights if block > 1 else _weights.__wrapped__
+    weights = _weights if series.size <= _MAX_KEPT_WEIGHTS else _weights.__wrapped__
     aligned = series * weights(length, block, chirps, round(walk_bins * chirps / _WALK_STEP_BINS))
     spectra = np.fft.fft(aligned.astype(np.complex64, copy=False), norm="forward")
     squares = np.square(spectra.view(np.float32)).sum(axis=0)
@@ -70,7 +71,7 @@ def _low_pass(block: int) -> Floats:
     return taps / float(taps.sum())
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=32)
 def _band_pass(length: int, block: int, centre_bin: int) -> NDArray[np.complex64]:
     turns = np.arange(_TAPS * block) * (centre_bin / length)
     taps = (_low_pass(block) * np.exp(-2j * np.pi * turns)).reshape(_TAPS, block).T
