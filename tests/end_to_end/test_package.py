@@ -15,10 +15,12 @@ from nextlook.onboard.pipeline import Pipeline
 from tests.support import FIXTURES, ROOT, json_lines, nextlook, untimed
 
 PACKAGES = ("firmware_iface", "onboard", "trainer")
-BASE = {"msgpack", "numpy", "serial", *sys.stdlib_module_names}
+BASE = {"msgpack", "numpy", "onnxruntime", "serial", *sys.stdlib_module_names}
 ALLOWED = {
     "firmware_iface": BASE | {"nextlook.firmware_iface", "pyais", "pymavlink", "pynmeagps"},
-    "onboard": BASE | {"nextlook.firmware_iface", "nextlook.onboard", "pymavlink", "shapely"},
+    # scipy only reads MATLAB files.
+    "onboard": BASE
+    | {"nextlook.firmware_iface", "nextlook.onboard", "pymavlink", "scipy", "shapely"},
 }
 
 

@@ -6,7 +6,7 @@ const times = flight.time_s;
 const slider = element("line");
 const [AIRCRAFT, BOAT, VIEWPOINT, FAULT] = ["#0072b2", "#d55e00", "#009e73", "#c1121f"];
 const [INK, FAINT, RULE] = ["#1c2530", "#55616e", "#dde2e8"];
-const MARGIN = { left: 44, right: 10, title: 20, axis: 22 };
+const MARGIN = { left: 44, right: 18, title: 20, axis: 22 };
 const WATERFALL_COLOURS = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
 
 const known = (values) => values.filter((value) => value !== null);

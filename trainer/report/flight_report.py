@@ -10,6 +10,7 @@ import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.adviser import Advice
+from nextlook.onboard.angles import reported_deg
 from nextlook.onboard.geo import Place
 from nextlook.onboard.wording import advice_line, health_line, printable
 from nextlook.trainer.field.log_frames import Line, Seen, WatchedReplay
@@ -65,6 +66,13 @@ def _decision_text(decisions: dict[tuple[int, str], float]) -> str:
     told = [f"{printable(name)} at {time_s:.0f} s" for (_, name), time_s in decisions.items()]
     more = f" and {len(told) - 5} more" * (len(told) > 5)
     return f"Decided {', '.join(told[:5])}{more}." if told else "Nothing was decided."
+
+
+def _heading_deg(advice: Advice) -> float | None:
+    """Without a model the advice states no heading, but a measured one shows in the aspect."""
+    if advice["bearing_deg"] is None or advice["aspect_deg"] is None:
+        return None
+    return reported_deg(advice["bearing_deg"] - advice["aspect_deg"])
 
 
 class _Timeline:
@@ -124,7 +132,7 @@ class _Timeline:
             "boat": boat,
             "viewpoint": viewpoint,
             "range_m": advice["range_m"],
-            "heading_deg": advice["target_heading_deg"],
+            "heading_deg": _heading_deg(advice),
             "measured": advice["heading_source"] == "measured",
             "probabilities": probabilities,
             "latency_ms": 0.0,

@@ -57,6 +57,7 @@ def test_the_page_holds_the_flight_as_flown(flown):
     assert np.hypot(*np.subtract(data["boat"][-1], data["aircraft"][-1])) == pytest.approx(
         flight[-1]["range_m"], abs=1
     )
+    assert data["heading_deg"][-1] == pytest.approx(flight[-1]["target_heading_deg"], abs=0.02)
     silent_s = [each["time_s"] for each in flight if each["status"] == "radar_silent"]
     assert [silent_s[0], silent_s[-1]] in data["faults"]
     waterfall = np.frombuffer(base64.b64decode(data["waterfall"]), np.uint8).reshape(
