@@ -15,12 +15,19 @@ from nextlook.onboard.pipeline import Pipeline
 from tests.support import FIXTURES, ROOT, json_lines, nextlook, untimed
 
 PACKAGES = ("firmware_iface", "onboard", "trainer")
-BASE = {"msgpack", "numpy", "onnxruntime", "serial", *sys.stdlib_module_names}
+BASE = {"msgpack", "numpy", "serial", *sys.stdlib_module_names}
 ALLOWED = {
     "firmware_iface": BASE | {"nextlook.firmware_iface", "pyais", "pymavlink", "pynmeagps"},
     # scipy only reads MATLAB files.
     "onboard": BASE
-    | {"nextlook.firmware_iface", "nextlook.onboard", "pymavlink", "scipy", "shapely"},
+    | {
+        "nextlook.firmware_iface",
+        "nextlook.onboard",
+        "onnxruntime",
+        "pymavlink",
+        "scipy",
+        "shapely",
+    },
 }
 
 
