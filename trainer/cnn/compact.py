@@ -24,7 +24,10 @@ from nextlook.trainer.fit.held_out import HeldOut, calibrate
 from nextlook.trainer.fit.training_set import TrainingSet
 
 _RATE, _DECAY = 5e-3, 0.2
-_EPOCHS = (8, 200)
+_EPOCHS = 80
+# Fewer epochs of a large set keep its run to minutes. A small set still needs a thousand steps.
+_FEWEST_EPOCHS, _MOST_LOOKS, _FEWEST_LOOKS, _MOST_EPOCHS = 8, 400_000, 64_000, 400
+_MIRRORED_SHARE = 0.4
 _UNFOCUSED_PER_BATCH = 4
 # Noise over the recorded floor in each copy of the held-out looks.
 _CALIBRATION_NOISE_DB = ((0.0, 0.0), (1.0, 8.0), (8.0, 18.0))
@@ -48,21 +51,30 @@ def fit(
     priors = np.array([aspect_prior(a, MEASURED_SIGMA_DEG) for a in looks.aspect_deg.tolist()])
     log_prior = tensor(np.log(priors))
 
+    mirror = -torch.arange(CELLS, device=DEVICE) % CELLS
+
     def loss(batch: Ints, rng: np.random.Generator) -> Tensor:
         sharp, smeared = (
             views.varied(batch, rng),
             views.unfocused(batch[:_UNFOCUSED_PER_BATCH], rng),
         )
+        # Hulls and airframes are nearly symmetric, so a look from port teaches starboard too.
+        mirrored = rng.random(len(batch)) < _MIRRORED_SHARE * by_aspect
+        if views.recipe.image_shape:
+            sharp[mirrored] = sharp[mirrored, ..., ::-1]
+        near = log_prior[batch]
+        near[mirrored] = near[mirrored][:, mirror]
         scores, blur = network(tensor(sharp if smeared is None else np.vstack([sharp, smeared])))
         truth, scores = label[batch], scores[: len(batch)]
         total = functional.cross_entropy(scores.logsumexp(2), truth)
         if by_aspect:
-            own = scores[torch.arange(len(batch)), truth] + log_prior[batch]
+            own = scores[torch.arange(len(batch)), truth] + near
             total += (scores.logsumexp((1, 2)) - own.logsumexp(1)).mean()
         is_smeared = (torch.arange(len(blur), device=DEVICE) >= len(batch)).float()
         return total + functional.binary_cross_entropy_with_logits(blur, is_smeared)
 
-    epochs = min(max(math.ceil(views.budget / len(rows)), _EPOCHS[0]), _EPOCHS[1])
+    seen = min(max(_EPOCHS * len(rows), _FEWEST_LOOKS), _MOST_LOOKS)
+    epochs = min(max(math.ceil(seen / len(rows)), _FEWEST_EPOCHS), _MOST_EPOCHS)
     optimise(network, loss, rows, run, epochs, _RATE, _DECAY)
 
     rng = np.random.default_rng(run.seed)

@@ -16,8 +16,8 @@ from nextlook.trainer.fit.noise import with_noise
 from nextlook.trainer.prepare import choose_recipe, column, training_set
 
 _SHIFT_PIXELS = 3
-_SPECKLE_SIGMA = 0.2
-_NOISY_SHARE = 0.25
+_SPECKLE_SIGMA = 0.15
+_NOISY_SHARE = 0.2
 # Added noise is at most this far over the floor that a look came with.
 _MOST_NOISE_DB = 12.0
 # Phase error at the aperture's ends, which smears a point over 10 to 35 pixels.
@@ -26,8 +26,6 @@ _DEFOCUS_RAD = (8.0, 28.0)
 
 class Views(ABC):
     recipe: Recipe
-    #: Looks that a training run should see in all, to finish in a few minutes on two cores.
-    budget: int
 
     @abstractmethod
     def encoder(self) -> Encoder: ...
@@ -59,8 +57,6 @@ def image_recipe(sets: Sequence[ImageSet], kind: ImageKind) -> Recipe:
 
 
 class ImageViews(Views):
-    budget = 200_000
-
     def __init__(self, sets: Sequence[ImageSet]) -> None:
         self.recipe = image_recipe(sets, "magnitude")
         self._images = column(sets, "images")  # type: ignore[arg-type]
@@ -107,8 +103,6 @@ def _gaussian(shape: tuple[int, ...], rng: np.random.Generator) -> Complexes:
 
 
 class ProfileViews(Views):
-    budget = 300_000
-
     def __init__(self, sets: Sequence[ProfileSet]) -> None:
         self.recipe = choose_recipe(sets, "shape-norm")
         self._looks = training_set(sets, self.recipe)
