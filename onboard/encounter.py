@@ -80,6 +80,12 @@ class Encounter:
 
     def answer(self, geometry: Geometry | None = None, *, plan: bool = True) -> dict[str, Any]:
         """The belief and the plan after the latest look."""
+        answer = self._answer(geometry, plan)
+        if geometry is not None and answer["viewpoint"] is None:
+            answer["viewpoint"] = self._mission.planner.router.way_out(geometry)
+        return answer
+
+    def _answer(self, geometry: Geometry | None, plan: bool) -> dict[str, Any]:
         look, answer = self._last, BLANK_ANSWER | {"looks": self._looks}
         if self._belief is None:
             aspect_deg = look.measured_aspect_deg

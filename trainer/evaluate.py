@@ -13,6 +13,7 @@ from nextlook.onboard.dataset import LookSet
 from nextlook.onboard.encounter import Mission
 from nextlook.onboard.model import Model
 from nextlook.trainer import metrics
+from nextlook.trainer.fit.svm import kernel_svm
 
 _DRAWS = 600
 
@@ -100,17 +101,13 @@ def kernel_comparison(
     training: LookSet, training_looks: Looks, data: LookSet, looks: Looks
 ) -> dict[str, Any]:
     """Pooled SVMs with the paper's three kernels, on the model's features."""
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-    from sklearn.svm import SVC
-
     classes, label = np.unique(training.label, return_inverse=True)
     if len(classes) < 2 or classes[0] == "":
         raise InputError("the training set for --kernels needs labels of two or more classes")
     known = np.isin(data.label, classes)
     results = {}
     for kernel in ("linear", "rbf", "poly"):
-        svm = make_pipeline(StandardScaler(), SVC(kernel=kernel, coef0=1))
+        svm = kernel_svm(kernel)
         predicted = svm.fit(training_looks.features, label).predict(looks.features)[known]
         actual = np.searchsorted(classes, data.label[known])
         results[kernel] = metrics.summary(actual, predicted, classes.tolist())

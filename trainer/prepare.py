@@ -10,7 +10,7 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.angles import SECTORS, sectors_of
 from nextlook.onboard.arrays import Floats, Ints
 from nextlook.onboard.belief import UNKNOWN
-from nextlook.onboard.dataset import ProfileSet, Texts
+from nextlook.onboard.dataset import LookSet, ProfileSet, Texts
 from nextlook.onboard.detect import LONGEST_BINS, blind_zone_bins, detect
 from nextlook.onboard.features import MAX_CROP_BINS, Kind, Recipe, Returns, locate
 from nextlook.onboard.model import Conditions
@@ -26,7 +26,7 @@ _CROP_PER_LENGTH = 1.8
 _LEAST_CROP_PER_LENGTH = 1.3
 
 
-def column(sets: Sequence[ProfileSet], name: str) -> np.ndarray:
+def column(sets: Sequence[LookSet], name: str) -> np.ndarray:
     return np.concatenate([getattr(each, name) for each in sets])
 
 
@@ -65,7 +65,7 @@ def _longest_target_m(data: ProfileSet) -> float:
         longest_bins *= 2
 
 
-def classes_of(sets: Sequence[ProfileSet]) -> tuple[tuple[str, ...], Ints]:
+def classes_of(sets: Sequence[LookSet]) -> tuple[tuple[str, ...], Ints]:
     """The class names, and each look's index into them."""
     return index_classes(column(sets, "label"))
 
@@ -122,7 +122,7 @@ def coverage_notes(looks: TrainingSet) -> list[str]:
     return notes
 
 
-def conditions_of(sets: Sequence[ProfileSet]) -> Conditions:
+def conditions_of(sets: Sequence[LookSet]) -> Conditions:
     def span(values: Floats) -> tuple[float, float] | None:
         known = values[np.isfinite(values)]
         return (float(known.min()), float(known.max())) if len(known) else None

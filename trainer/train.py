@@ -9,19 +9,35 @@ from threadpoolctl import threadpool_limits
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.dataset import ProfileSet
-from nextlook.onboard.features import Kind
-from nextlook.onboard.model import Model, model_from_bytes
-from nextlook.trainer.fit.training_set import Fitted, Options
-from nextlook.trainer.prepare import choose_recipe, conditions_of, coverage_notes, training_set
+from nextlook.onboard.features import Kind, Recipe
+from nextlook.onboard.model import Conditions, Model, model_from_bytes
+from nextlook.trainer.fit.training_set import Fitted, Options, TrainingSet
+from nextlook.trainer.prepare import (
+    ASPECT_FREE_METHODS,
+    choose_recipe,
+    conditions_of,
+    coverage_notes,
+    training_set,
+    usable_sets,
+)
 
-# Each method's fitting function, its usual features, and whether it needs aspects.
-METHODS: dict[str, tuple[str, Kind, bool]] = {
-    "auto": ("nextlook.trainer.fit.auto:fit", "shape", True),
-    "sector": ("nextlook.trainer.fit.sector:fit", "log-norm", True),
-    "ks": ("nextlook.trainer.fit.ks:fit", "log-norm", True),
-    "pooled": ("nextlook.trainer.fit.pooled:fit", "log-norm", False),
-    "power": ("nextlook.trainer.fit.pooled:fit_power", "power", False),
+# Each method's fitting function and its usual features.
+METHODS: dict[str, tuple[str, Kind]] = {
+    "auto": ("nextlook.trainer.fit.auto:fit", "shape"),
+    "sector": ("nextlook.trainer.fit.sector:fit", "log-norm"),
+    "ks": ("nextlook.trainer.fit.ks:fit", "log-norm"),
+    "pooled": ("nextlook.trainer.fit.pooled:fit", "log-norm"),
+    "power": ("nextlook.trainer.fit.pooled:fit_power", "power"),
 }
+
+
+def fit(looks: TrainingSet, recipe: Recipe, options: Options) -> Model:
+    """A model without conditions, whose report holds the method's notes."""
+    fitted: Fitted = pkgutil.resolve_name(METHODS[options.method][0])(looks, recipe, options)
+    report = {"looks": len(looks), **fitted.report, "notes": fitted.notes}
+    return Model(
+        options.method, looks.classes, fitted.recipe, Conditions(), report, arrays=fitted.arrays
+    )
 
 
 def train(sets: Sequence[ProfileSet], options: Options) -> Model:
@@ -32,31 +48,22 @@ def train(sets: Sequence[ProfileSet], options: Options) -> Model:
             options, method="pooled", features=options.features or "shape"
         )
         notes.append("no look has an aspect, so one pooled SVM was fitted; it advises no aspect")
-    function, kind, needs_aspect = METHODS[options.method]
     if options.method == "power" and options.features not in (None, "power"):
         raise InputError("method power takes no other features")
-    if needs_aspect:
-        total = sum(map(len, sets))
-        sets = [each[known] for each in sets if (known := np.isfinite(each.aspect_deg)).any()]
-        if not sets:
-            raise InputError(f"method {options.method} needs the boat's heading: give aspect_deg")
-        if dropped := total - sum(map(len, sets)):
-            notes.append(f"left out {dropped} looks that have no aspect")
+    total, sets = sum(map(len, sets)), usable_sets(sets, options.method)
+    if dropped := total - sum(map(len, sets)):
+        notes.append(f"left out {dropped} looks that have no aspect")
 
-    recipe = choose_recipe(sets, options.features or kind)
+    recipe = choose_recipe(sets, options.features or METHODS[options.method][1])
     looks = training_set(sets, recipe)
     with threadpool_limits(1):
-        fitted: Fitted = pkgutil.resolve_name(function)(looks, recipe, options)
-    notes += (coverage_notes(looks) if needs_aspect else []) + fitted.notes
-    if fitted.recipe.uses_absolute_power:
+        model = fit(looks, recipe, options)
+    if options.method not in ASPECT_FREE_METHODS:
+        notes += coverage_notes(looks)
+    notes += model.report["notes"]
+    if model.recipe.uses_absolute_power:
         corrected = "" if recipe.reference_range_m else ", and at the same range"
         notes.append(f"relies on absolute power: use it with the same radar gain{corrected}")
-    model = Model(
-        options.method,
-        looks.classes,
-        fitted.recipe,
-        conditions_of(sets),
-        {"looks": len(looks), **fitted.report, "notes": notes},
-        arrays=fitted.arrays,
-    )
+    report = model.report | {"notes": notes}
+    model = dataclasses.replace(model, conditions=conditions_of(sets), report=report)
     return model_from_bytes(model.to_bytes(), "the trained model")

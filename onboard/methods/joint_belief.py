@@ -21,7 +21,6 @@ from nextlook.onboard.angles import (
 from nextlook.onboard.arrays import Bools, Floats
 from nextlook.onboard.belief import UNKNOWN, Arrays, Belief, Classifier, DecisionRule, Look, Verdict
 from nextlook.onboard.methods.calibration import Calibration, snr_row
-from nextlook.onboard.methods.calibration import fit_statistic as fit_statistic
 
 # Looks this far apart share most of their error, so a steady sweep earns one look per 15°.
 _SHARED_ERROR_DEG = 6.0

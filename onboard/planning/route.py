@@ -21,6 +21,8 @@ _MAX_LEG_DEG = 30.0
 _MIN_HEIGHT_M = 10.0
 # Where a boat will be later than this is a guess.
 _MAX_LEAD_S = 40.0
+# Time for a pilot to act before a boat crosses the stand-off.
+_WARNING_S = 10.0
 _RING = np.exp(1j * np.radians(STEPS * CELL_DEG))
 _STEP_BEFORE = _RING / _RING[:, :1]
 
@@ -89,6 +91,13 @@ class Router:
                 if self._clears(own_m, ring_m) and self._allowed(geometry, ring_m + lead_m):
                     return self._describe(geometry, ring_m + lead_m, bearing_deg(ring_m))
         return None
+
+    def way_out(self, geometry: Geometry) -> dict[str, Any] | None:
+        """For an aircraft with nowhere to go: back to the viewing range, if the boat comes near."""
+        closest_m = min(abs(geometry.own_m), abs(geometry.own_m - geometry.boat_mps * _WARNING_S))
+        return (
+            self.viewpoint(geometry, 0.0) if closest_m < 1.01 * self._settings.standoff_m else None
+        )
 
     def _clears(self, start_m: complex, end_m: complex) -> bool:
         """Whether a leg keeps the stand-off or, starting inside it, only moves away."""

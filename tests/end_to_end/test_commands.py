@@ -156,5 +156,5 @@ def test_bad_input_gets_one_line_and_status_2(folder, tmp_path):
     assert not (tmp_path / "logs").exists()
     assert "not a nextlook flight log" in refusal("replay", MODEL)
     assert "No such file" in refusal("inspect", tmp_path / "nothing")
-    assert "own training data" in refusal("train", folder / "train.npz", "-o", folder / "train.npz")
+    assert "one of the inputs" in refusal("train", folder / "train.npz", "-o", folder / "train.npz")
     assert "--help" in refusal("train")

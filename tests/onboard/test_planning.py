@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.angles import signed_deg
+from nextlook.onboard.classify import Looks
+from nextlook.onboard.encounter import Encounter, Mission
 from nextlook.onboard.geo import Place, toward
 from nextlook.onboard.model import Conditions
 from nextlook.onboard.planning.route import Geometry, Router
@@ -14,6 +16,7 @@ from nextlook.trainer.rig.in_process import fly_in_process
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.rig.vehicles import ORIGIN
 from nextlook.trainer.rig.world import World
+from tests.support import simulated
 
 
 def polygon(*corners_m):
@@ -156,3 +159,18 @@ def test_day_one_covers_every_sector():
 def test_a_bad_area_is_refused(area, message):
     with pytest.raises(InputError, match=message):
         Router(PlannerSettings(area=area), Conditions())
+
+
+def test_after_a_decision_the_aircraft_is_still_kept_off_a_boat_that_comes_near(model):
+    looks = Looks(model, simulated(["cabin"], 4, 1, seed=9))
+    encounter = Encounter(Mission(model))
+    for scored in looks.scored(range(4)):
+        encounter.add(*scored)
+    clear, closing, inside = (
+        encounter.answer(Geometry(Place(0, 0), boat_mps, own_m, 15.0))
+        for boat_mps, own_m in ((0j, 560 + 0j), (8 + 0j, 560 + 0j), (0j, 400 + 0j))
+    )
+    assert [each["plan"] for each in (clear, closing, inside)] == ["decided"] * 3
+    assert clear["viewpoint"] is None
+    assert closing["viewpoint"]["course_deg"] == inside["viewpoint"]["course_deg"] == 0
+    assert inside["viewpoint"]["distance_m"] == 200

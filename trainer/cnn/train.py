@@ -52,7 +52,7 @@ def train_network(sets: Sequence[LookSet], method: str, run: Run) -> Model:
         "validation": {"left_out": left_out, "one_look_accuracy": round(accuracy, 4)},
         "notes": notes + ([_NOTES[left_out]] if left_out in _NOTES else []),
     }
-    model = Model(method, looks.classes, recipe, conditions_of(sets), report, arrays=arrays)  # type: ignore[arg-type]
+    model = Model(method, looks.classes, recipe, conditions_of(sets), report, arrays=arrays)
     return model_from_bytes(model.to_bytes(), "the trained model")
 
 
@@ -76,7 +76,7 @@ def _paper(sets: Sequence[LookSet], looks: TrainingSet, run: Run) -> Trained:
     if not (radars := splits.radars_of(encounters)):
         raise InputError("method paper-cnn needs the same number of images in every encounter")
     rows = np.array(encounters)
-    features, _ = image_features(recipe, column(images, "images"))  # type: ignore[arg-type]
+    features, _ = image_features(recipe, column(images, "images"))
     first = looks[rows[:, 0]]
     fold, left_out = splits.folds(first, _FOLDS, run.seed, radars)
     arrays, accuracy = paper.fit(

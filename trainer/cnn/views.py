@@ -59,7 +59,7 @@ def image_recipe(sets: Sequence[ImageSet], kind: ImageKind) -> Recipe:
 class ImageViews(Views):
     def __init__(self, sets: Sequence[ImageSet]) -> None:
         self.recipe = image_recipe(sets, "magnitude")
-        self._images = column(sets, "images")  # type: ignore[arg-type]
+        self._images = column(sets, "images")
         self._floor = np.median(np.abs(self._images), axis=(1, 2))
 
     def encoder(self) -> Encoder:

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from nextlook.firmware_iface.errors import InputError, blaming
+from nextlook.firmware_iface.errors import blaming
 from nextlook.onboard.angles import SECTORS
 from nextlook.onboard.commands import options as shared
 from nextlook.onboard.config import load_config
@@ -15,6 +15,7 @@ from nextlook.onboard.dataset import ProfileSet
 from nextlook.onboard.features import KINDS
 from nextlook.onboard.model import Model
 from nextlook.onboard.wording import printable
+from nextlook.trainer.commands.outputs import check_output
 from nextlook.trainer.cross_validation import cross_validate
 from nextlook.trainer.field.kept_looks import save_beside
 from nextlook.trainer.fit.training_set import Options
@@ -56,8 +57,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     shared.add_data_options(parser)
     options = parser.parse_args(argv)
 
-    if options.out.resolve() in [path.resolve() for path in options.data]:
-        raise InputError(f"{options.out}: the model would overwrite its own training data")
+    check_output(options.out, options.data)
     sets = [shared.read_any(path, options) for path in options.data]
     if options.config:
         calibration = dataclasses.asdict(load_config(options.config).calibration)

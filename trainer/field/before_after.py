@@ -11,11 +11,12 @@ from nextlook.onboard.angles import GRID_DEG, SECTORS, sectors_of
 from nextlook.onboard.arrays import Bools, Floats, Ints
 from nextlook.onboard.methods.auto import BANDS
 from nextlook.onboard.model import Model
-from nextlook.trainer.field.refitting import fit, one_look, with_arrays
+from nextlook.trainer.field.refitting import one_look, with_arrays
 from nextlook.trainer.field.update import Update
 from nextlook.trainer.fit.tables import fit_tables
 from nextlook.trainer.fit.training_set import FOLDS, Options, TrainingSet, block_folds
 from nextlook.trainer.prepare import THIN_LOOKS, sector_counts
+from nextlook.trainer.train import fit
 
 _SCORED_LOOKS = 6000
 _WANTED_ERROR = 0.15

@@ -1,27 +1,15 @@
-"""Fitting a given kind of model to other looks, and asking it about looks it has not seen."""
+"""Asking a refitted model about looks that it has not seen."""
 
 import dataclasses
 import math
-import pkgutil
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from nextlook.onboard.arrays import Floats
 from nextlook.onboard.belief import BeliefSettings, DecisionRule, Look
-from nextlook.onboard.features import Recipe
-from nextlook.onboard.model import Conditions, Model
-from nextlook.trainer.fit.training_set import Fitted, Options, TrainingSet
-from nextlook.trainer.train import METHODS
-
-
-def fit(looks: TrainingSet, recipe: Recipe, options: Options) -> Model:
-    """A model without conditions, whose report holds the method's notes."""
-    fitted: Fitted = pkgutil.resolve_name(METHODS[options.method][0])(looks, recipe, options)
-    report = {"looks": len(looks), **fitted.report, "notes": fitted.notes}
-    return Model(
-        options.method, looks.classes, fitted.recipe, Conditions(), report, arrays=fitted.arrays
-    )
+from nextlook.onboard.model import Model
+from nextlook.trainer.fit.training_set import TrainingSet
 
 
 def with_arrays(model: Model, arrays: dict[str, Floats]) -> Model:

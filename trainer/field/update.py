@@ -12,8 +12,8 @@ from nextlook.onboard.dataset import ProfileSet
 from nextlook.onboard.model import Conditions, Model, model_from_bytes
 from nextlook.trainer import prepare
 from nextlook.trainer.field.kept_looks import repeats
-from nextlook.trainer.field.refitting import fit
 from nextlook.trainer.fit.training_set import Options, Previous, TrainingSet
+from nextlook.trainer.train import fit
 
 Span = tuple[float, float] | None
 

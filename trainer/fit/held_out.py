@@ -12,7 +12,8 @@ from nextlook.onboard.angles import CELLS, GRID_DEG, bell
 from nextlook.onboard.arrays import Floats, Ints
 from nextlook.onboard.belief import MEASURED_SIGMA_DEG
 from nextlook.onboard.methods.auto import BANDS, LikelihoodTables
-from nextlook.onboard.methods.joint_belief import aspect_prior, fit_statistic
+from nextlook.onboard.methods.calibration import fit_statistic
+from nextlook.onboard.methods.joint_belief import aspect_prior
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.tables import cells_of, fit_tables
 from nextlook.trainer.fit.training_set import BLOCKS, TrainingSet
@@ -93,7 +94,7 @@ def cross_validate(
 def calibrate(
     looks: TrainingSet, held_out: HeldOut, snr_db: Floats, rng: np.random.Generator
 ) -> dict[str, NDArray[Any]]:
-    """The arrays of `joint_belief.Calibration`. `snr_db` has a value for each held-out row."""
+    """The arrays of `onboard.methods.calibration`. `snr_db` has a value for each held-out row."""
     clean = held_out[: len(looks)]
     _, temperature = clean.best_temperature()
     fit = held_out.true_class_fit(temperature)

@@ -21,9 +21,9 @@ _FEWEST_GROUPS = 4
 
 def circumstances(sets: Sequence[LookSet]) -> TrainingSet:
     """All that is known of the looks, without the looks themselves."""
-    classes, label = classes_of(sets)  # type: ignore[arg-type]
+    classes, label = classes_of(sets)
     nothing = Returns(np.empty((len(label), 0)), np.ones(len(label)))
-    columns = (column(sets, name) for name in ("aspect_deg", "range_m", "hull", "flight"))  # type: ignore[arg-type]
+    columns = (column(sets, name) for name in ("aspect_deg", "range_m", "hull", "flight"))
     return TrainingSet(classes, nothing, label, *columns)
 
 

@@ -120,12 +120,28 @@ def _optics(ghz: float, pixel_m: float) -> tuple[Collection, ImageFormer]:
     return collection, ImageFormer(collection.aperture, pixel_m, SIZE)
 
 
+class ImagingRadar:
+    """The phase history of one body, from any side."""
+
+    def __init__(self, body: Body, ghz: float, pixel_m: float, polarisation: str = "VV") -> None:
+        self.collection, self.former = _optics(ghz, pixel_m)
+        self._scene = Scene(body, _TUBES, longest_step_m=pixel_m)
+        self._carrier_hz, self._pixel_m, self._polarisation = ghz * 1e9, pixel_m, polarisation
+
+    def samples(
+        self, view: tuple[float, float], sea_m: float, rng: np.random.Generator, *, moving: bool
+    ) -> Complexes:
+        """Without noise. `view` is the aspect and the elevation."""
+        echoes = self._scene.echoes(*view, self._carrier_hz, self._polarisation, sea_m)
+        samples = self.collection.samples(echoes, view_axes(*view), rng)
+        return _drifting(samples, self.collection, self._pixel_m, rng) if moving else samples
+
+
 def _run(job: _Job) -> Arrays:
     settings = job.settings
     rng = np.random.default_rng([settings.seed, job.target, job.elevation, job.aspects.start])
-    collection, former = _optics(settings.ghz, settings.pixel_m)
     body = varied(job.body, rng) if settings.randomise else job.body
-    scene = Scene(body, _TUBES, longest_step_m=settings.pixel_m)
+    radar = ImagingRadar(body, settings.ghz, settings.pixel_m, settings.polarisation.upper())
     rows = []
     for aspect in job.aspects:
         elevation_deg, sea_m = settings.elevations_deg[job.elevation], settings.wave_height_m
@@ -135,17 +151,12 @@ def _run(job: _Job) -> Arrays:
             sea_m *= rng.uniform(0, 2)
         place = job.target * len(settings.elevations_deg) + job.elevation
         first = (place * len(settings.aspects_deg) + aspect) * len(settings.snrs_db)
-        for radar in range(settings.radars):
-            view = (
-                (settings.aspects_deg[aspect] + 360 * radar / settings.radars) % 360,
-                elevation_deg,
-            )
-            echoes = scene.echoes(*view, settings.ghz * 1e9, settings.polarisation.upper(), sea_m)
-            samples = collection.samples(echoes, view_axes(*view), rng)
-            if settings.randomise:
-                samples = _drifting(samples, collection, settings.pixel_m, rng)
+        for number in range(settings.radars):
+            aspect_deg = (settings.aspects_deg[aspect] + 360 * number / settings.radars) % 360
+            view = aspect_deg, elevation_deg
+            samples = radar.samples(view, sea_m, rng, moving=settings.randomise)
             for encounter, snr_db in enumerate(settings.snrs_db, first):
-                image = former.form(_noisy(samples, snr_db, rng), moving=settings.randomise)
+                image = radar.former.form(noisy(samples, snr_db, rng), moving=settings.randomise)
                 rows.append((image, *view, encounter, snr_db))
     names = "images", "aspect_deg", "depression_deg", "encounter", "snr_db"
     return dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))
@@ -159,6 +170,6 @@ def _drifting(
     return nearer(samples, collection.wavenumbers, range_m)
 
 
-def _noisy(samples: Complexes, snr_db: float, rng: np.random.Generator) -> Complexes:
+def noisy(samples: Complexes, snr_db: float, rng: np.random.Generator) -> Complexes:
     noise = rng.standard_normal((*samples.shape, 2), np.float32).view(np.complex64)[..., 0]
     return samples + noise * math.sqrt(np.mean(abs(samples) ** 2) / 2) * 10 ** (-snr_db / 20)

@@ -9,7 +9,6 @@ from sklearn.metrics import auc, roc_curve
 from nextlook.onboard.angles import SECTORS, sectors_of, signed_deg
 from nextlook.onboard.arrays import Floats, Ints
 from nextlook.trainer import metrics
-from nextlook.trainer.field.refitting import fit
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.report.drawing import (
     ASPECT_AXIS,
@@ -21,6 +20,7 @@ from nextlook.trainer.report.drawing import (
     written_grid,
 )
 from nextlook.trainer.report.study import Study
+from nextlook.trainer.train import fit
 
 _WINDOW_DEG = 30.0
 _MEASURES = {

@@ -15,11 +15,12 @@ from nextlook.onboard.features import Recipe
 from nextlook.onboard.model import Model
 from nextlook.trainer import prepare
 from nextlook.trainer.field.kept_looks import has_network
-from nextlook.trainer.field.refitting import beliefs, fit, one_look, with_arrays
+from nextlook.trainer.field.refitting import beliefs, one_look, with_arrays
 from nextlook.trainer.fit import ks
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.svm import kernel_svm
 from nextlook.trainer.fit.training_set import Options, TrainingSet, block_folds
+from nextlook.trainer.train import fit
 
 #: The paper holds out a quarter.
 FOLDS = 4
