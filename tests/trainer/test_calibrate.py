@@ -15,7 +15,7 @@ WHERE = ("--lat", 48, "--lon", 11, "--rcs-m2", 10)
 CONFIG = "# Our radar\n[inputs.radar]\nport = 'x'  # on the left\n\n[Calibration]\nGain_dB = 9.0\n"
 
 
-def record(folder, config_path, swing_m):
+def record(folder, config_path, swing_m, frames=36):
     """A radar that reads 2.5 m long and 6 dB high, with skewed angles and poses 0.12 s late."""
     rng = np.random.default_rng(0)
     log = LogWriter(folder, make_header(load_config(config_path), None))
@@ -25,7 +25,7 @@ def record(folder, config_path, swing_m):
             0.15 * time_s + order * np.pi / 2
         )
 
-    for frame in range(36):
+    for frame in range(frames):
         middle_s = 1.48 * frame + 1.32
         for time_s in middle_s + np.arange(-1.2, 0.17, 0.08):
             lat_deg, lon_deg = REFLECTOR.moved(-south_m(time_s - 0.12))

@@ -49,9 +49,7 @@ def fit(
     network = ViewNetwork(views.encoder(), len(looks.classes), by_aspect=by_aspect)
     label = torch.as_tensor(looks.label, device=DEVICE)
     priors = np.array([aspect_prior(a, MEASURED_SIGMA_DEG) for a in looks.aspect_deg.tolist()])
-    log_prior = tensor(np.log(priors))
-
-    mirror = -torch.arange(CELLS, device=DEVICE) % CELLS
+    log_prior = np.log(priors)
 
     def loss(batch: Ints, rng: np.random.Generator) -> Tensor:
         sharp, smeared = (
@@ -63,12 +61,12 @@ def fit(
         if views.recipe.image_shape:
             sharp[mirrored] = sharp[mirrored, ..., ::-1]
         near = log_prior[batch]
-        near[mirrored] = near[mirrored][:, mirror]
+        near[mirrored] = near[mirrored][:, -np.arange(CELLS)]
         scores, blur = network(tensor(sharp if smeared is None else np.vstack([sharp, smeared])))
         truth, scores = label[batch], scores[: len(batch)]
         total = functional.cross_entropy(scores.logsumexp(2), truth)
         if by_aspect:
-            own = scores[torch.arange(len(batch)), truth] + near
+            own = scores[torch.arange(len(batch)), truth] + tensor(near)
             total += (scores.logsumexp((1, 2)) - own.logsumexp(1)).mean()
         is_smeared = (torch.arange(len(blur), device=DEVICE) >= len(batch)).float()
         return total + functional.binary_cross_entropy_with_logits(blur, is_smeared)
