@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nextlook.firmware_iface.decoder import Decoder
+from nextlook.firmware_iface.devices.values import compass_deg
 from nextlook.firmware_iface.framing import Deframer, Message, pack
 from nextlook.firmware_iface.samples import (
     Attitude,
@@ -174,7 +175,7 @@ def _read_pose(message: Message) -> list[Sample]:
     if heading_ref not in ("true", "magnetic", "unknown"):
         raise ValueError("heading_ref")
     if heading_deg is not None:
-        samples.append(Attitude(time_s, roll_deg, pitch_deg, heading_deg % 360, heading_ref))
+        samples.append(Attitude(time_s, roll_deg, pitch_deg, compass_deg(heading_deg), heading_ref))
     elif roll_deg is not None or pitch_deg is not None:
         samples.append(Attitude(time_s, roll_deg, pitch_deg, None, heading_ref))
     return samples

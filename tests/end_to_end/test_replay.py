@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import os
 import struct
 import subprocess
@@ -9,11 +10,12 @@ import zlib
 
 import pytest
 
-from nextlook.firmware_iface import flight_log
+from nextlook.firmware_iface import flight_log, native
 from nextlook.firmware_iface.framing import Deframer, pack
 from nextlook.onboard.cli import main
 from nextlook.onboard.commands import replay as replay_command
 from nextlook.onboard.config import Log
+from nextlook.onboard.model import MAGIC
 from nextlook.trainer.rig.faults import Fault
 from nextlook.trainer.rig.flight import fly_and_file
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
@@ -137,13 +139,27 @@ def test_a_terminal_gets_a_live_status_that_no_class_name_can_steer(flight):
     assert screen.endswith(b"\x1b[?7h")
 
 
-@pytest.mark.parametrize("claim", ["record", "array", "map"])
-def test_a_claim_of_gigabytes_is_refused_within_500_mb(tmp_path, claim):
-    body = {"record": b"", "array": b"\xdd\x7f\xff\xff\xff", "map": b"\xdf\x7f\xff\xff\xff"}[claim]
-    length = struct.pack("<I", len(body) or 2**32 - 1)
-    framed = length + struct.pack("<H", zlib.crc32(length) & 0xFFFF) + body
-    framed += struct.pack("<I", zlib.crc32(body))
-    (tmp_path / "a.nll").write_bytes(flight_log.SYNC + framed)
-    command = ["prlimit", "--as=500000000", *COMMAND, "replay", tmp_path / "a.nll"]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert (result.returncode, "header is damaged" in result.stderr) == (2, True), result.stderr
+def framed(sync, body, length):
+    size = struct.pack("<I", length)
+    check = struct.pack("<H", zlib.crc32(size) & 0xFFFF)
+    return sync + size + check + body + struct.pack("<I", zlib.crc32(body))
+
+
+HUGE_LIST = b"\xdd\x7f\xff\xff\xff"
+
+
+@pytest.mark.parametrize(
+    ("command", "data", "status", "answer"),
+    [
+        (["replay"], framed(flight_log.SYNC, b"", 2**32 - 1), 2, "header is damaged"),
+        (["replay"], framed(flight_log.SYNC, HUGE_LIST, 5), 2, "header is damaged"),
+        (["decode", "native"], framed(native.SYNC, HUGE_LIST, 5), 0, "19 bytes skipped"),
+        (["inspect"], MAGIC + hashlib.sha256(HUGE_LIST).digest() + HUGE_LIST, 2, "malformed"),
+    ],
+    ids=["log record", "list in a log", "list on the wire", "list in a model"],
+)
+def test_a_claim_of_gigabytes_is_refused_within_500_mb(tmp_path, command, data, status, answer):
+    (tmp_path / "file").write_bytes(data)
+    capped = ["prlimit", "--as=500000000", *COMMAND, *command, tmp_path / "file"]
+    result = subprocess.run(capped, capture_output=True, text=True)
+    assert (result.returncode, answer in result.stderr) == (status, True), result.stderr

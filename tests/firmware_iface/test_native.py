@@ -114,3 +114,10 @@ def test_a_well_framed_message_of_any_content_gives_finite_samples_or_none(kind,
         assert all(
             np.isfinite(each).all() for each in values if isinstance(each, float | np.ndarray)
         )
+
+
+def test_a_heading_just_west_of_north_does_not_round_up_to_360():
+    (attitude,) = native.NativeDecoder().feed(
+        native.encode({"type": "pose", "heading_deg": -1e-30})
+    )
+    assert attitude.heading_deg == 0

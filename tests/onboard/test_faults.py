@@ -12,15 +12,19 @@ import pytest
 from nextlook.firmware_iface import native
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Gap, ModelSwap, Received, Reopened, Tick
+from nextlook.firmware_iface.flight_log import Health, LogReader
 from nextlook.firmware_iface.ports import Inbox
 from nextlook.firmware_iface.samples import Attitude, IfFrame, Position, Profile
 from nextlook.onboard import adviser, snapshot
-from nextlook.onboard.config import Config, Input, Own
+from nextlook.onboard.config import Config, Input, Log, Own
 from nextlook.onboard.event_sources import live_events
+from nextlook.onboard.loop import Loop
 from nextlook.onboard.model import load_model
 from nextlook.onboard.navigation import Navigation
+from nextlook.onboard.outputs import Output
 from nextlook.onboard.pipeline import Pipeline
 from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.wiring import Wiring
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.rig.world import World
 from tests.onboard.test_adviser import Bench
@@ -70,6 +74,26 @@ def test_only_bytes_that_waited_too_long_are_late(monkeypatch):
         inbox.put(Received(time_s, "radar", b"x"))
     events = (e for e in live_events(inbox, threading.Event(), 1.48) if isinstance(e, Received))
     assert [next(events).late, next(events).late] == [True, False]
+
+
+def test_a_step_of_the_wall_clock_is_logged_and_changes_nothing(tmp_path, monkeypatch):
+    class Watcher(Output):
+        def health(self, counters):
+            reports.append(counters)
+            monkeypatch.setattr("time.time", lambda: 0.0)
+            if len(reports) == 2:
+                stop.set()
+
+    config = Config(
+        {"radar": Input("file:///dev/null")}, log_dir=str(tmp_path), log=Log(health_interval_s=0.25)
+    )
+    reports, stop = [], threading.Event()
+    with Wiring() as wiring:
+        Loop(config, None, wiring, [Watcher(None)]).fly(stop)
+    (log,) = map(LogReader, tmp_path.iterdir())
+    before, after, _ = [each.counters for each in log.records() if isinstance(each, Health)]
+    assert (before["utc_s"] > 1e9, after["utc_s"]) == (True, 0)
+    assert 0 < before["time_s"] < after["time_s"] < 1e3
 
 
 def test_clipping_on_the_negative_rail_counts_too():
