@@ -19,6 +19,7 @@ DECODERS = {
     "ti-mmwave": "nextlook.firmware_iface.devices.ti_mmwave:TiMmwaveDecoder",
     "raw": "nextlook.firmware_iface.devices.raw:RawDecoder",
     "operator": "nextlook.firmware_iface.devices.operator:OperatorDecoder",
+    "team": "nextlook.firmware_iface.team_link:TeamDecoder",
 }
 
 

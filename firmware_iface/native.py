@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nextlook.firmware_iface.decoder import Decoder
 from nextlook.firmware_iface.devices.values import compass_deg
@@ -11,7 +12,10 @@ from nextlook.firmware_iface.framing import Deframer, Message, pack
 from nextlook.firmware_iface.samples import (
     Attitude,
     ClockMark,
+    Frame,
     IfFrame,
+    Image,
+    PhaseHistory,
     Position,
     Profile,
     Sample,
@@ -37,6 +41,20 @@ _POSE_NUMBERS = [
 # Squares and sums of these still fit in float32.
 _MAX_SAMPLE = 1e12
 _MAX_POWER = 1e30
+# Each kind of imaging frame, and the range that each of its numbers must lie in.
+_IMAGING: dict[str, tuple[type[Image | PhaseHistory], dict[str, tuple[float, float]]]] = {
+    "image": (Image, {"range_m": (0.1, 1e6), "pixel_m": (1e-4, 1e3)}),
+    "phase_history": (
+        PhaseHistory,
+        {
+            "range_m": (0.1, 1e6),
+            "start_hz": (1e8, 1e12),
+            "step_hz": (1e2, 1e9),
+            "turn_deg": (1e-3, 60),
+        },
+    ),
+}
+_IMAGING_SIDES = range(8, 1025)
 
 
 def encode(message: Message) -> bytes:
@@ -44,7 +62,7 @@ def encode(message: Message) -> bytes:
     return pack(SYNC, message)
 
 
-def encode_frame(frame: IfFrame | Profile) -> bytes:
+def encode_frame(frame: Frame) -> bytes:
     """A radar frame as wire bytes."""
     if isinstance(frame, Profile):
         body: Message = {
@@ -58,12 +76,16 @@ def encode_frame(frame: IfFrame | Profile) -> bytes:
         iq = np.iscomplexobj(frame.samples)
         name = "int16" if frame.samples.dtype == np.int16 else "float32"
         body = {
-            "type": "if",
-            "chirps": len(frame.samples),
             "iq": iq,
             "format": name,
             "data": frame.samples.astype("<c8" if iq else _IF_TYPES[name]).tobytes(),
         }
+        if isinstance(frame, IfFrame):
+            body = {"type": "if", "chirps": len(frame.samples)} | body
+        else:
+            kind = "image" if isinstance(frame, Image) else "phase_history"
+            numbers = {key: getattr(frame, key) for key in _IMAGING[kind][1]}
+            body = {"type": kind, "rows": len(frame.samples)} | numbers | body
     angles = {"azimuth_deg": frame.azimuth_deg, "depression_deg": frame.depression_deg}
     return _encode_timed(body | {"sequence": frame.sequence} | angles, frame.time_s)
 
@@ -133,15 +155,34 @@ def _frame_fields(message: Message) -> dict[str, Any]:
     }
 
 
-def _read_if(message: Message) -> list[Sample]:
+def _matrix(message: Message, rows: int) -> NDArray[Any]:
     samples = np.frombuffer(message["data"], _IF_TYPES[message["format"]])
-    if not samples.size or message["chirps"] < 1:
+    if not samples.size or rows < 1:
         raise ValueError("no samples")
     if samples.dtype.kind == "f" and not (np.abs(samples) < _MAX_SAMPLE).all():
         raise ValueError("samples out of range")
     if message.get("iq"):
         samples = samples.astype(np.float32).view(np.complex64)
-    return [IfFrame(samples=samples.reshape(message["chirps"], -1), **_frame_fields(message))]
+    return samples.reshape(rows, -1)
+
+
+def _read_if(message: Message) -> list[Sample]:
+    return [IfFrame(samples=_matrix(message, message["chirps"]), **_frame_fields(message))]
+
+
+def _read_imaging(message: Message) -> list[Sample]:
+    kind, limits = _IMAGING[message["type"]]
+    fields = _frame_fields(message)
+    fields.update({key: float(message[key]) for key in limits})
+    for key, (low, high) in limits.items():
+        if not low <= (abs(fields[key]) if key == "turn_deg" else fields[key]) <= high:
+            raise ValueError(key)
+    samples = _matrix(message, message["rows"])
+    if not all(side in _IMAGING_SIDES for side in samples.shape):
+        raise ValueError("size")
+    if samples.dtype.kind != "c" and (kind is PhaseHistory or samples.min() < 0):
+        raise ValueError("iq")
+    return [kind(samples=samples, **fields)]
 
 
 def _read_profile(message: Message) -> list[Sample]:
@@ -189,6 +230,7 @@ def _read_clock(message: Message) -> list[Sample]:
 _READERS: dict[str, Callable[[Message], list[Sample]]] = {
     "if": _read_if,
     "profile": _read_profile,
+    **dict.fromkeys(_IMAGING, _read_imaging),
     "pose": _read_pose,
     "clock": _read_clock,
 }

@@ -39,6 +39,27 @@ class Profile(RadarFrame):
     range_start_m: float = 0.0
 
 
+@dataclass(slots=True, kw_only=True)
+class Image(RadarFrame):
+    """Rows of growing range × columns, complex or magnitude, centred on a target at `range_m`."""
+
+    samples: NDArray[Any]
+    range_m: float
+    pixel_m: float
+
+
+@dataclass(slots=True, kw_only=True)
+class PhaseHistory(RadarFrame):
+    """Pulses × frequencies from a straight pass, with the phase of `range_m` taken out."""
+
+    samples: NDArray[np.complex64]
+    range_m: float
+    start_hz: float
+    step_hz: float
+    #: How far the line of sight turns, in the target's axes, from the first pulse to the last.
+    turn_deg: float
+
+
 @dataclass(slots=True)
 class Attitude:
     """Roll is positive starboard down, pitch nose up, heading 0–360 clockwise from north."""
@@ -103,4 +124,13 @@ class Command:
     time_s: None = None
 
 
-Sample = IfFrame | Profile | Attitude | Position | Vessel | Gimbal | ClockMark | Command
+@dataclass(slots=True)
+class TeamMessage:
+    """From another aircraft."""
+
+    body: bytes
+    time_s: None = None
+
+
+Frame = IfFrame | Profile | Image | PhaseHistory
+Sample = Frame | Attitude | Position | Vessel | Gimbal | ClockMark | Command | TeamMessage

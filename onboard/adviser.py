@@ -1,24 +1,29 @@
 """One radar frame in, one piece of advice out."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.firmware_iface.samples import Command, IfFrame, Profile, RadarFrame
+from nextlook.firmware_iface.samples import Command, Frame, IfFrame, Image, PhaseHistory, RadarFrame
 from nextlook.onboard.angles import reported_deg
+from nextlook.onboard.arrays import Floats
 from nextlook.onboard.belief import MEASURED_SIGMA_DEG, Look
 from nextlook.onboard.config import Config, Designation
 from nextlook.onboard.encounter import BLANK_ANSWER, Encounter, Mission
 from nextlook.onboard.features import bin_ratio, extract
 from nextlook.onboard.front_end import is_clipped
 from nextlook.onboard.geo import bearing_deg, toward
-from nextlook.onboard.model import Model
+from nextlook.onboard.imaging import Picture, picture
+from nextlook.onboard.model import MAX_FLIGHT_BYTES, Model
 from nextlook.onboard.navigation import Navigation, Pointing, Report
 from nextlook.onboard.planning.route import Geometry
 from nextlook.onboard.poses import Motion
-from nextlook.onboard.scan import Scanner
+from nextlook.onboard.scan import Echoes, Scan, Scanner
 from nextlook.onboard.settings import parse
+from nextlook.onboard.team.encounter import TeamEncounter
+from nextlook.onboard.team.team import Team
 from nextlook.onboard.track import Sight, Track
 from nextlook.onboard.tracker import Contact, Tracker
 
@@ -38,6 +43,7 @@ BLANK_ADVICE: Advice = (
             "target",
             "encounter",
             "looks_per_sector",
+            "team",
             "note",
         )
     )
@@ -46,7 +52,7 @@ BLANK_ADVICE: Advice = (
 
 # A boat under way yaws and slips sideways, and a slower one may only be drifting.
 _COURSE_SIGMA_DEG = 15.0
-_UNDER_WAY_MPS = 1.5
+UNDER_WAY_MPS = 1.5
 _HEADING_DECAY_DEG_PER_S = 0.7
 # The aircraft's present acceleration says nothing about later than this.
 _MAX_TURN_S = 3.0
@@ -54,6 +60,17 @@ _MAX_NEWS = 2
 # A neighbour that has not passed by now is moored. From another bearing their ranges may differ.
 _PATIENT_FRAMES = 8
 _SIDESTEP_DEG = 30.0
+
+
+class Seen(NamedTuple):
+    """What lay behind one frame's advice, for those on the ground who look into a log."""
+
+    own: Motion | None = None
+    #: The ranges that were searched, and the boat in them. An image has neither.
+    scan: Scan | None = None
+    contact: Contact | None = None
+    #: The boat's, where the track shows that it is moving.
+    velocity_mps: complex = 0j
 
 
 def frame_advice(frame: RadarFrame, time_s: float) -> Advice:
@@ -64,6 +81,9 @@ def frame_advice(frame: RadarFrame, time_s: float) -> Advice:
 class Adviser:
     def __init__(self, config: Config, model: Model | None) -> None:
         self.navigation = Navigation(config)
+        self.team: Team | None = None
+        #: Told of each frame that had a pose, by its advice's `time_s`.
+        self.watcher: Callable[[float, Seen], None] | None = None
         self._config = config
         self._scanner = Scanner(config, None)
         self._tracker = Tracker(config, self._scanner)
@@ -76,12 +96,24 @@ class Adviser:
 
     def use(self, model: Model | None) -> None:
         """Keep the track, and judge afresh. Raises InputError, changing nothing, if it is unfit."""
-        config, model_bin_m = self._config, model.recipe.range_bin_m if model else None
-        if model_bin_m and self._bin_m:
-            bin_ratio(self._bin_m, model_bin_m)
-        self.mission = Mission(model, config.belief, config.planner, config.radar.frame_interval_s)
-        self._scanner.model_bin_m = model_bin_m
-        self._encounter = None
+        config = self._config
+        model_bin_m = model.recipe.range_bin_m if model and not model.imaged else None
+        if model and model.array_bytes > MAX_FLIGHT_BYTES:
+            raise InputError(f"a model over {MAX_FLIGHT_BYTES >> 20} MB is too large to fly")
+        if model and model.method == "paper-cnn":
+            raise InputError("method paper-cnn needs all images in one place, so it cannot fly")
+        if model and self._bin_m:
+            bin_ratio(self._bin_m, model.part(imaged=False).recipe.range_bin_m)
+        mission = Mission(model, config.belief, config.planner, config.radar.frame_interval_s)
+        if model is None or config.team is None:
+            self.team = None
+        elif not self.navigation.located:
+            raise InputError("a team must know where its radars are; set own.lat_deg and lon_deg")
+        elif self.team is None:
+            self.team = Team(config.team.node, config.team.launch, model)
+        else:
+            self.team.use(model)
+        self.mission, self._scanner.model_bin_m, self._encounter = mission, model_bin_m, None
 
     def mention(self, news: str) -> None:
         """Put this in the note of the next frame's advice."""
@@ -98,13 +130,16 @@ class Adviser:
         except InputError as error:
             self.mention(str(error))
 
-    def advise(self, frame: IfFrame | Profile, time_s: float) -> Advice:
+    def advise(self, frame: Frame, time_s: float) -> Advice:
         """`time_s` is the frame's capture time on the clock that poses were added with."""
         advice = frame_advice(frame, time_s)
-        advice["note"] = "; ".join(self._news + self.navigation.faults()) or None
+        notes = (
+            self._news + self.navigation.faults() + (self.team.faults(time_s) if self.team else [])
+        )
+        advice["note"] = "; ".join(notes) or None
         self._news = []
         try:
-            self._bin_m = self._scanner.bin_m(frame)
+            echoes = self._echoes(frame)
         except InputError as error:
             return advice | {"status": "radar_mismatch", "note": str(error)}
         if isinstance(frame, IfFrame) and is_clipped(frame.samples):
@@ -119,14 +154,14 @@ class Adviser:
             return advice | {"status": "no_target", "note": f"no AIS report from {mmsi}"}
         track = tracker.expected(time_s, report.motion)
         if tracker.track is None:
-            self._encounter = None
+            self._end_encounter()
 
         pointing = self.navigation.pointing(frame, time_s)
         # A radar that stands still can range a target without knowing its direction.
         directed = bool(
             pointing or report.motion or tracker.designation.position_deg or not self._still
         )
-        contact = tracker.look(frame, own, pointing if directed else Pointing(0.0, None), track)
+        contact = tracker.look(echoes, own, pointing if directed else Pointing(0.0, None), track)
         track = tracker.track or track
         self._crowded_frames = self._crowded_frames + 1 if contact == "crowded" else 0
         if isinstance(contact, str):
@@ -136,23 +171,58 @@ class Adviser:
                 router = self.mission.planner.router
                 advice["viewpoint"] = geometry and router.viewpoint(geometry, _SIDESTEP_DEG)
             if contact == "ambiguous":
-                self._encounter = None
+                self._end_encounter()
                 advice["note"] = f"returns at {', '.join(map(str, tracker.candidates_m))} m"
         else:
             assert track is not None
-            advice |= self._judge(contact, own, track, report, directed)
+            advice |= self._judge(echoes, contact, own, track, report, directed)
         if track is not None and directed:
             advice["antenna"] = self._antenna(own, track, advice)
+        if self.watcher:
+            seen = Seen(own if self.navigation.located else None)
+            if not isinstance(echoes, Picture):
+                found = None if isinstance(contact, str) else contact
+                seen = Seen(seen.own, tracker.scan, found, track.sure_velocity_mps if track else 0j)
+            self.watcher(advice["time_s"], seen)
         return advice
 
+    def _echoes(self, frame: Frame) -> Echoes:
+        """Raises InputError if the frame does not fit the radar's settings or the model."""
+        model = self.mission.model
+        if isinstance(frame, Image | PhaseHistory):
+            return picture(frame, model)
+        if model:
+            model.part(imaged=False)
+        self._bin_m = self._scanner.bin_m(frame)
+        return frame
+
+    def _end_encounter(self) -> None:
+        if self._encounter is not None and self.team:
+            self.team.restart()
+        self._encounter = None
+
+    def _measure(self, echoes: Echoes, contact: Contact) -> tuple[float, Floats | None]:
+        """The look's SNR and, where there is a model, its features."""
+        model, scan = self.mission.model, contact.scan
+        if isinstance(echoes, Picture):
+            return echoes.snr_db, echoes.features
+        returns = scan.returns(contact.detection, model.recipe.range_bin_m if model else scan.bin_m)
+        range_m = np.array([contact.sight.range_m])
+        return returns.snr_db.item(), extract(model.recipe, returns, range_m) if model else None
+
     def _judge(
-        self, contact: Contact, own: Motion, track: Track, report: Report, directed: bool
+        self,
+        echoes: Echoes,
+        contact: Contact,
+        own: Motion,
+        track: Track,
+        report: Report,
+        directed: bool,
     ) -> Advice:
-        sight, model = contact.sight, self.mission.model
-        returns = contact.scan.returns(
-            contact.detection, model.recipe.range_bin_m if model else contact.scan.bin_m
-        )
-        look = Look(float(returns.snr_db[0]), time_s=own.time_s)
+        sight, imaged = contact.sight, isinstance(echoes, Picture)
+        model = self.mission.model and self.mission.model.part(imaged=imaged)
+        snr_db, features = self._measure(echoes, contact)
+        look = Look(snr_db, time_s=own.time_s, imaged=imaged)
         depression_deg = None if own.alt_m is None else sight.depression_deg
         advice: Advice = {
             "snr_db": round(look.snr_db, 2),
@@ -174,11 +244,16 @@ class Adviser:
         if model and not model.conditions.cover(sight.range_m, depression_deg):
             way_back = geometry and self.mission.planner.router.viewpoint(geometry, 0.0)
             return advice | {"status": "outside_model", "viewpoint": way_back}
+        code = None
+        if model and features is not None:
+            code = model.classifier.encode(features)
+            if imaged and not model.classifier.focused(code)[0]:
+                return advice | {"status": "unfocused"}
         if self._encounter is None:
-            self._encounter = Encounter(self.mission)
+            team, mission = self.team, self.mission
+            self._encounter = TeamEncounter(mission, team) if team else Encounter(mission)
             self._encounters += 1
-        features = extract(model.recipe, returns, np.array([sight.range_m])) if model else None
-        self._encounter.observe(look, features)
+        self._encounter.observe(look, code)
         advice["encounter"] = self._encounters
         advice["looks_per_sector"] = self._encounter.looks_per_sector.copy()
         return advice | self._encounter.answer(geometry)
@@ -215,7 +290,7 @@ def _set_aspect(look: Look, sight: Sight, report: Report, velocity_mps: complex)
             look.aspect_deg = (sight.bearing_deg - report.heading_deg) % 360
             look.aspect_sigma_deg = sigma_deg
             return "measured"
-    if abs(velocity_mps) < _UNDER_WAY_MPS:
+    if abs(velocity_mps) < UNDER_WAY_MPS:
         return None
     look.aspect_deg = (sight.bearing_deg - bearing_deg(velocity_mps)) % 360
     look.aspect_sigma_deg = _COURSE_SIGMA_DEG

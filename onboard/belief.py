@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.angles import reported_deg
-from nextlook.onboard.arrays import Floats
+from nextlook.onboard.arrays import Bools, Floats
 from nextlook.onboard.settings import bounded
 
 UNKNOWN = "unknown"
@@ -136,9 +136,19 @@ class Belief(ABC):
 class Classifier(ABC):
     """A method's tables, ready to score looks. It is built from a model's arrays."""
 
-    @abstractmethod
-    def score(self, features: Floats) -> Floats:
+    def encode(self, features: Floats) -> Floats:
+        """What must be kept of each look to score it."""
+        return features
+
+    def focused(self, codes: Floats) -> Bools:
+        return np.ones(len(codes), bool)
+
+    def score_codes(self, codes: Floats) -> Floats:
         """All the work that depends on a look alone, for many looks at once."""
+        return codes
+
+    def score(self, features: Floats) -> Floats:
+        return self.score_codes(self.encode(features))
 
     @abstractmethod
     def start(self, rule: DecisionRule) -> Belief:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,15 +47,12 @@ class Looks:
         self.covered = list(
             map(model.conditions.cover, _known(data.range_m), _known(data.depression_deg))
         )
-        self._codes = self.features
-        self._score: Callable[[Floats], Floats] = classifier.score
-        self.focused = [True] * len(data)
+        self._codes, self._score = classifier.encode(self.features), classifier.score_codes
+        self.focused: list[bool] = classifier.focused(self._codes).tolist()
         #: Where the model has likelihoods by aspect.
         self.calibration = None
-        if isinstance(classifier, LikelihoodClassifier):
-            self._codes, self._score = classifier.encode(self.features), classifier.score_codes
-            self.focused = classifier.focused(self._codes).tolist()
-            self.calibration = classifier.calibration if model.plans_by_likelihood else None
+        if isinstance(classifier, LikelihoodClassifier) and model.plans_by_likelihood:
+            self.calibration = classifier.calibration
 
     def extend(self, other: "Looks") -> None:
         if other._score != self._score:

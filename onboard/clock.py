@@ -45,6 +45,11 @@ class Timeline:
         clock.observe(device_s, arrival_s)
         return device_s + clock.offset_s
 
+    @property
+    def utc_offset_s(self) -> float | None:
+        """UTC less the host's time, if some device stamps UTC."""
+        return -self._clocks[None].offset_s if None in self._clocks else None
+
     def host_s(self, port: str, device_s: float) -> float:
         """When something stamped `device_s` happened. The port's clock must have been observed."""
         return device_s + self._clocks[None if device_s >= _UTC_FROM_S else port].offset_s

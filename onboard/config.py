@@ -122,6 +122,22 @@ class Log:
 
 
 @dataclass(frozen=True)
+class TeamSettings:
+    """Share looks with other aircraft, over the input whose decoder is `team`."""
+
+    node: int = bounded(0, 1, 255)
+    key_file: str | None = None
+    #: Ports to send on, where that input's own does not reach every aircraft.
+    send_to: tuple[str, ...] = ()
+    #: Drawn afresh by every launch of the loop, and logged.
+    launch: int = bounded(0, 0, 2**44 - 1)
+
+    def __post_init__(self) -> None:
+        if not self.node:
+            raise InputError("node is missing; give each aircraft its own number")
+
+
+@dataclass(frozen=True)
 class Bench:
     """Take time from a rig's ticks on this port. Never for flight."""
 
@@ -143,7 +159,12 @@ class Config:
     designate: Designation = field(default_factory=Designation)
     belief: BeliefSettings = field(default_factory=BeliefSettings)
     planner: PlannerSettings = field(default_factory=PlannerSettings)
+    team: TeamSettings | None = None
     bench: Bench | None = None
+
+    @property
+    def team_inputs(self) -> list[str]:
+        return [name for name, source in self.inputs.items() if source.decoder == "team"]
 
 
 def load_config(path: Path) -> Config:
@@ -153,8 +174,17 @@ def load_config(path: Path) -> Config:
         raise InputError(f"{path}: there is no input; add a table such as [inputs.radar]")
     if len({settings.port for settings in config.inputs.values()}) < len(config.inputs):
         raise InputError(f"{path}: two inputs name the same port")
+    if len(config.team_inputs) != (config.team is not None):
+        raise InputError(f'{path}: [team] and one input with decoder = "team" go together')
+    if (team := config.team) is not None:
+        if not team.send_to and config.inputs[config.team_inputs[0]].port.startswith("udp://"):
+            raise InputError(f"{path}: over UDP, list the other aircraft in team.send_to")
+        team = dataclasses.replace(
+            team, key_file=team.key_file and str(path.parent / team.key_file)
+        )
     return dataclasses.replace(
         config,
+        team=team,
         inputs=with_radar_cfg(config.inputs, path.parent),
         planner=with_area(config.planner, path.parent),
         model=config.model and str(path.parent / config.model),

@@ -1,6 +1,7 @@
 """Reading a data set's arrays from `.npz`, MATLAB and CSV files."""
 
 import dataclasses
+import pkgutil
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -18,6 +19,9 @@ from nextlook.onboard.dataset import (
     image_set,
     profile_set,
 )
+
+# It needs scipy, so it lives with the trainer and is named as the commands are.
+_MAT_READER = "nextlook.trainer.field.mat_files:read_mat"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,9 +54,8 @@ def _read_arrays(path: Path, names: Mapping[str, str]) -> dict[str, Any]:
 
         return read_csv(path)
     if path.suffix.lower() == ".mat":
-        from nextlook.onboard.mat_files import read_mat
-
-        return read_mat(path, names)
+        arrays: dict[str, Any] = pkgutil.resolve_name(_MAT_READER)(path, names)
+        return arrays
     return _read_npz(path, names)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Received, Tick
 from nextlook.firmware_iface.links import BITS_PER_BYTE, SERIAL_BAUD, open_link
-from nextlook.firmware_iface.samples import IfFrame, Profile
+from nextlook.firmware_iface.samples import Frame, IfFrame, Image, Profile
 from nextlook.onboard.adviser import Adviser
 from nextlook.onboard.config import Antenna, Config, Designation, Input, Own, Target
 from nextlook.onboard.event_sources import live_events
@@ -25,7 +25,6 @@ from nextlook.onboard.features import bin_ratio
 from nextlook.onboard.intake import Intake
 from nextlook.onboard.model import Conditions, Model
 from nextlook.onboard.navigation import Navigation
-from nextlook.onboard.scan import Scanner
 from nextlook.onboard.wiring import Wiring
 
 _NOISY_SHARE = 0.1
@@ -53,7 +52,9 @@ def check_model(config: Config, model: Model | None) -> Iterator[Finding]:
         return
     yield Finding("ok", "model", f"method {model.method}: {', '.join(model.classes)}")
     # A TI radar's bins come from its .cfg, and are checked on its frames.
-    if not any(source.decoder == "ti-mmwave" for source in config.inputs.values()):
+    if not model.imaged and not any(
+        source.decoder == "ti-mmwave" for source in config.inputs.values()
+    ):
         try:
             if bin_ratio(config.radar.range_bin_m, model.recipe.range_bin_m) != 1:
                 yield Finding("warn", "model", "its range bin is not the radar's; will resample")
@@ -98,7 +99,7 @@ def listen(config: Config, model: Model | None, seconds: float) -> Iterator[Find
     intake, navigation = Intake(config), Navigation(config)
     received: Counter[str] = Counter()
     kinds: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    frames: dict[str, tuple[float, IfFrame | Profile]] = {}
+    frames: dict[str, tuple[float, Frame]] = {}
     with Wiring() as wiring:
         outputs = wiring.connect(dataclasses.replace(config, outputs={}), intake.decoders)
         for event in live_events(wiring.inbox, threading.Event()):
@@ -115,7 +116,7 @@ def listen(config: Config, model: Model | None, seconds: float) -> Iterator[Find
             for source, time_s, sample in samples:
                 kinds[event.port][type(sample).__name__] += 1
                 navigation.add(source, time_s, sample)
-                if isinstance(sample, IfFrame | Profile):
+                if isinstance(sample, Frame):
                     frames[event.port] = time_s, sample
 
     for name, source in config.inputs.items():
@@ -135,6 +136,8 @@ def _judge_traffic(
 ) -> Finding:
     if source.decoder == "operator":
         return Finding("ok", subject, "waits for commands")
+    if source.decoder == "team" and not received:
+        return Finding("warn", subject, "no other aircraft was heard")
     if not received:
         return Finding("FAIL", subject, "silent; check its cable, its power and the port's name")
     if not kinds and noise > received / 2:
@@ -153,11 +156,11 @@ def _judge_traffic(
 
 
 def _judge_capacity(
-    subject: str, source: Input, config: Config, frame: IfFrame | Profile | None
+    subject: str, source: Input, config: Config, frame: Frame | None
 ) -> Iterator[Finding]:
     radar = config.radar
     if frame is not None:
-        frame_bytes = frame.samples.nbytes if isinstance(frame, IfFrame) else 2 * len(frame.power)
+        frame_bytes = 2 * len(frame.power) if isinstance(frame, Profile) else frame.samples.nbytes
     elif source.decoder == "raw" or (source.decoder == "native" and "radar" in subject):
         frame_bytes = 2 * radar.chirps * radar.samples_per_chirp
     else:
@@ -170,7 +173,7 @@ def _judge_capacity(
     elif needed <= baud:
         yield Finding("ok", subject, f"{text}, of {baud:,}")
     else:
-        hint = "" if isinstance(frame, Profile) else "; send profiles, or use USB"
+        hint = "; send profiles, or use USB" * (frame is None or isinstance(frame, IfFrame))
         yield Finding("warn" if frame else "FAIL", subject, f"{text}, but it has {baud:,}{hint}")
 
 
@@ -179,12 +182,11 @@ def _judge_frame(
     model: Model | None,
     navigation: Navigation,
     time_s: float,
-    frame: IfFrame | Profile,
+    frame: Frame,
 ) -> Finding:
-    try:
-        Scanner(config, model.recipe.range_bin_m if model else None).bin_m(frame)
-    except InputError as error:
-        return Finding("FAIL", "radar", str(error))
+    advice = Adviser(config, model).advise(frame, time_s)
+    if advice["status"] == "radar_mismatch":
+        return Finding("FAIL", "radar", advice["note"])
     if navigation.own(time_s) is None:
         return Finding("FAIL", "own", "no fresh position and velocity; or set own.stationary")
     if navigation.pointing(frame, time_s) is None:
@@ -205,17 +207,22 @@ def time_frames(config: Config, model: Model | None) -> Finding:
         antenna=Antenna(azimuth_deg=0.0),
         target=Target(heading_deg=0.0),
         designate=Designation(),
+        team=None,
     )
     adviser, shape = Adviser(still, model), (radar.chirps, radar.samples_per_chirp)
     samples = np.random.default_rng(0).normal(0, 20, shape) + 200 * np.cos(np.arange(shape[1]) / 2)
-    frame, times_s = IfFrame(sequence=0, samples=samples.astype(np.int16)), []
+    frame: Frame = IfFrame(sequence=0, samples=samples.astype(np.int16))
+    if model and model.recipe.image_shape:
+        pixels = np.abs(np.resize(samples, model.recipe.image_shape)) ** 8
+        frame = Image(sequence=0, samples=pixels, range_m=600, pixel_m=model.recipe.pixel_m or 1)
+    times_s = []
     for frame.sequence in range(_TIMED_FRAMES):
         start_s = time.perf_counter()
         adviser.advise(frame, frame.sequence * radar.frame_interval_s)
         times_s.append(time.perf_counter() - start_s)
     share = max(times_s) / radar.frame_interval_s
     text = (
-        f"a raw frame takes {1e3 * np.median(times_s):.1f} ms, "
+        f"a frame takes {1e3 * np.median(times_s):.1f} ms, "
         f"at worst {1e3 * max(times_s):.0f} ms, of {1e3 * radar.frame_interval_s:.0f} ms"
     )
     return Finding("ok" if share < 0.5 else "warn" if share < 1 else "FAIL", "speed", text)

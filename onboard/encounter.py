@@ -61,11 +61,11 @@ class Encounter:
         self._first = self._last = Look(0.0)
         self._proposed: str | None = None
 
-    def observe(self, look: Look, features: Floats | None) -> None:
-        """Score one row of features, where there is a model, and add the look."""
+    def observe(self, look: Look, code: Floats | None) -> None:
+        """Add a look, given as one row from its classifier's `encode` where there is a model."""
         model, scores = self._mission.model, None
-        if model and features is not None:
-            (scores,) = model.part(imaged=look.imaged).classifier.score(features)
+        if model and code is not None:
+            (scores,) = model.part(imaged=look.imaged).classifier.score_codes(code)
         self.add(look, scores)
 
     def add(self, look: Look, scores: Floats | None) -> None:

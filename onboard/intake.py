@@ -43,7 +43,7 @@ class Intake:
         self.garbled_s = max(SILENT_FRAMES * config.radar.frame_interval_s, _MIN_GARBLED_S)
         # A frame is stamped in the middle of its burst, and cannot leave before the end.
         self._frame_delay_s = config.radar.burst_s / 2
-        self._timeline = Timeline()
+        self.timeline = Timeline()
 
     def take(self, event: Event) -> list[tuple[Input, float, Sample]]:
         """The samples that this event completes, each with its input and capture time."""
@@ -87,7 +87,7 @@ class Intake:
         self.decoders[port] = make_decoder(self._inputs[port].decoder, self._inputs[port].options)
 
     def _timed(self, port: str, samples: list[Sample]) -> list[tuple[Input, float, Sample]]:
-        timeline, now_s, source = self._timeline, self.now_s, self._inputs[port]
+        timeline, now_s, source = self.timeline, self.now_s, self._inputs[port]
         first, last = samples[0], samples[-1]
         # Nearly every read is one pose, whose fix and attitude share a stamp.
         pose = type(first) is Position and type(last) is Attitude and len(samples) == 2

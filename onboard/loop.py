@@ -2,7 +2,9 @@
 
 import contextlib
 import ctypes
+import dataclasses
 import logging
+import secrets
 import threading
 import time
 
@@ -15,6 +17,7 @@ from nextlook.onboard.model import Model
 from nextlook.onboard.outputs import Output
 from nextlook.onboard.pipeline import Pipeline
 from nextlook.onboard.recording import Recorder
+from nextlook.onboard.team.radio import Radio
 from nextlook.onboard.wiring import Wiring
 from nextlook.onboard.wording import printable
 
@@ -33,12 +36,16 @@ class Loop:
     def __init__(
         self, config: Config, model: Model | None, wiring: Wiring, also: list[Output]
     ) -> None:
+        if config.team:
+            team = dataclasses.replace(config.team, launch=secrets.randbits(44))
+            config = dataclasses.replace(config, team=team)
         self._config = config
         self._wiring = wiring
         self._pipeline = Pipeline(config, model)
         # Before the outputs, as one of them may share its port.
         self._clock = config.bench and wiring.port(config.bench.clock_port, name=BENCH_CLOCK)
         self._outputs = wiring.connect(config, self._pipeline.intake.decoders) + also
+        self._radio = Radio(config, wiring) if config.team else None
         self._log = wiring.enter_context(contextlib.closing(Recorder(config, model)))
         self._health_due_s = config.log.health_interval_s
         self._reset_s = dict.fromkeys(config.inputs, 0.0)
@@ -54,11 +61,15 @@ class Loop:
             events = live_events(inbox, stop, max(self._config.radar.frame_interval_s, _MIN_LATE_S))
         logger.info("ready; logging to %s", self._log.path or "nowhere")
         for event in events:
+            if self._radio:
+                self._radio.admit(event)
             self._log.event(event)
             start_s = time.monotonic()
             lines = self._pipeline.handle(event)
             for advice in lines:
                 self._deliver(advice, event, start_s)
+            if self._radio:
+                self._radio.send(self._pipeline.team_reports())
             if isinstance(event, Tick):
                 self._tick(event.time_s)
             elif isinstance(event, ModelSwap):
@@ -106,6 +117,7 @@ class Loop:
             "log": self._log.state,
             "unlogged_records": self._log.dropped_records,
         }
+        health["forged_messages"] = self._radio.verifier.refused if self._radio else 0
         health["internal_errors"] += self._failed_outputs
         self._slowest_ms = 0.0
         self._log.health(health)

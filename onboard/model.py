@@ -25,6 +25,8 @@ MAGIC = b"\xa5NLM"
 FORMAT_VERSION = 1
 #: The ISAR paper's network takes 209 MB.
 MAX_BYTES = 256 * 2**20
+#: A model that flies travels in the header of each log, whose records hold 16 MB.
+MAX_FLIGHT_BYTES = 12 * 2**20
 
 CLASSIFIERS = {
     "auto": "nextlook.onboard.methods.auto:AutoClassifier",
@@ -91,6 +93,15 @@ class Model(Description):
         return classifier
 
     @property
+    def imaged(self) -> bool:
+        return self.recipe.image_shape is not None
+
+    @property
+    def array_bytes(self) -> int:
+        own = sum(array.nbytes for array in self.arrays.values())
+        return own + (self.companion.array_bytes if self.companion else 0)
+
+    @property
     def plans_by_likelihood(self) -> bool:
         classifier = self.classifier
         return (
@@ -100,7 +111,7 @@ class Model(Description):
     def part(self, *, imaged: bool) -> "Model":
         """The model that takes this kind of look."""
         part = (imaged and self.companion) or self
-        if (part.recipe.image_shape is not None) != imaged:
+        if part.imaged != imaged:
             takes = ("images", "range profiles") if imaged else ("range profiles", "images")
             raise InputError("these are {}, but the model takes {}".format(*takes))
         return part

@@ -11,10 +11,11 @@ from nextlook.firmware_iface.samples import (
     Attitude,
     ClockMark,
     Command,
+    Frame,
     Gimbal,
-    IfFrame,
     Position,
     Profile,
+    TeamMessage,
     Vessel,
 )
 from nextlook.onboard import snapshot
@@ -22,6 +23,7 @@ from nextlook.onboard.adviser import BLANK_ADVICE, Advice, Adviser, frame_advice
 from nextlook.onboard.config import Config
 from nextlook.onboard.intake import SILENT_FRAMES, Intake
 from nextlook.onboard.model import Model, model_from_bytes
+from nextlook.onboard.team.report import Report
 
 #: The statuses of the lines that come when frames do not.
 SILENCES = ("radar_silent", "radar_garbled", "radar_unplugged")
@@ -31,7 +33,6 @@ _REMEMBERED_FRAMES = 16
 # A larger jump in the sequence number is a reboot or a wrap, not lost frames.
 _MAX_LOST_FRAMES = 10_000
 _MAX_TRACEBACKS = 3
-_FRAME_TYPES = IfFrame, Profile
 _POSE_TYPES = {Position, Attitude, Gimbal, Vessel, ClockMark}
 
 logger = logging.getLogger(__name__)
@@ -43,7 +44,7 @@ class Pipeline:
         #: What became of the latest model swap.
         self.model_news = ""
         self._config = config
-        self._adviser = Adviser(config, model)
+        self.adviser = Adviser(config, model)
         self._counts: Counter[str] = Counter()
         self._statuses: Counter[str] = Counter()
         self._recent: deque[tuple[int, float | None, bytes]] = deque(maxlen=_REMEMBERED_FRAMES)
@@ -53,7 +54,7 @@ class Pipeline:
 
     @property
     def model(self) -> Model | None:
-        return self._adviser.mission.model
+        return self.adviser.mission.model
 
     def handle(self, event: Event) -> list[Advice]:
         """Never raises: a bug costs the encounter and a line of advice, not the flight."""
@@ -64,19 +65,21 @@ class Pipeline:
             if isinstance(event, Received | Gap):
                 self.intake.renew_decoder(event.port)
             return [self._failed(self._unframed())]
-        add_pose = self._adviser.navigation.add
+        add_pose = self.adviser.navigation.add
         for source, time_s, sample in samples:
             try:
                 if type(sample) in _POSE_TYPES:
                     add_pose(source, time_s, sample)
-                elif isinstance(sample, _FRAME_TYPES):
+                elif isinstance(sample, Frame):
                     advice.append(self._judge(event, sample, time_s))
                 elif isinstance(sample, Command):
-                    self._adviser.obey(sample)
+                    self.adviser.obey(sample)
+                elif isinstance(sample, TeamMessage) and (team := self.adviser.team):
+                    team.hear(sample.body, time_s)
             except Exception:
-                framed = isinstance(sample, _FRAME_TYPES) and frame_advice(sample, time_s)
+                framed = isinstance(sample, Frame) and frame_advice(sample, time_s)
                 advice.append(self._failed(framed or self._unframed()))
-                self._adviser.obey(Command())
+                self.adviser.obey(Command())
         if samples:
             return advice
         if isinstance(event, Tick):
@@ -88,8 +91,12 @@ class Pipeline:
 
     def use(self, model: Model | None) -> None:
         """Go on with another model. Raises InputError, and keeps the old one, if it is unfit."""
-        self._adviser.use(model)
+        self.adviser.use(model)
         self._constants = self._index_constants()
+
+    def team_reports(self) -> list[Report]:
+        """What is now due to go to the other aircraft. Asking changes no advice."""
+        return self.adviser.team.reports(self.intake.now_s) if self.adviser.team else []
 
     def health(self) -> Message:
         """Counts since launch."""
@@ -125,9 +132,9 @@ class Pipeline:
 
     def _index_constants(self) -> snapshot.Constants:
         classifier = self.model and self.model.classifier
-        return snapshot.Constants([self._config, classifier, self._adviser.mission])
+        return snapshot.Constants([self._config, classifier, self.adviser.mission])
 
-    def _judge(self, event: Event, frame: IfFrame | Profile, time_s: float) -> Advice:
+    def _judge(self, event: Event, frame: Frame, time_s: float) -> Advice:
         assert isinstance(event, Received | Gap)
         self._radar_port = event.port
         self._counts["frames"] += 1
@@ -136,14 +143,14 @@ class Pipeline:
         elif isinstance(event, Received) and event.late:
             advice = frame_advice(frame, time_s) | {"status": "overloaded"}
         else:
-            advice = self._adviser.advise(frame, time_s)
+            advice = self.adviser.advise(frame, time_s)
         if advice["status"] == "stale_pose":
             advice["note"] = self._troubles() or advice["note"]
         return self._issue(advice)
 
-    def _is_repeat(self, frame: IfFrame | Profile) -> bool:
+    def _is_repeat(self, frame: Frame) -> bool:
         """Some radars never count, so the middle of the data must match too."""
-        data = frame.power if isinstance(frame, Profile) else frame.samples[0]
+        data = frame.power if isinstance(frame, Profile) else frame.samples[len(frame.samples) // 2]
         mark = frame.sequence, frame.time_s, data[len(data) // 2 :][:32].tobytes()
         if mark in self._recent:
             return True
@@ -177,7 +184,7 @@ class Pipeline:
         except InputError as error:
             self._counts["models_refused"] += 1
             self.model_news = f"new model refused: {error}"
-        self._adviser.mention(self.model_news)
+        self.adviser.mention(self.model_news)
 
     def _failed(self, advice: Advice) -> Advice:
         if self._statuses["internal_error"] < _MAX_TRACEBACKS:

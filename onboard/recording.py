@@ -31,6 +31,8 @@ def settings_of(config: Config) -> Message:
     settings = dataclasses.asdict(config)
     # Where files lay on the aircraft is of no use afterwards.
     del settings["model"], settings["log_dir"]
+    if config.team:
+        del settings["team"]["key_file"]
     return settings
 
 

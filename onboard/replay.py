@@ -1,5 +1,6 @@
 """Feeds a flight log's events through the pipeline again. It opens no port."""
 
+import dataclasses
 import logging
 import math
 import time
@@ -58,6 +59,9 @@ class Replay:
         self.losses: Counter[str] = Counter()
         #: The flight's counters as of the latest line.
         self.health: Health | None = None
+        if config.team and (team := logged_config(log).team):
+            # The others' messages answer the launch that flew.
+            config = dataclasses.replace(config, team=team)
         self._log, self._config = log, config
         flown = logged_model(log)
         self._follows_swaps = (model and model.to_bytes()) == (flown and flown.to_bytes())

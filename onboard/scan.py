@@ -12,6 +12,7 @@ from nextlook.onboard.config import Config
 from nextlook.onboard.detect import LONGEST_BINS, Detection, blind_zone_bins, detect
 from nextlook.onboard.features import Returns, bin_ratio, cut, resample
 from nextlook.onboard.front_end import bin_count, range_profile
+from nextlook.onboard.imaging import Picture
 
 # Gates grow and move in steps of this many bins, so that their filters can be reused.
 _GATE_STEP_BINS = 16
@@ -42,6 +43,9 @@ class Scan:
         return cut(power, np.array([peak_bin]), np.array([detection.floor], np.float32))
 
 
+Echoes = IfFrame | Profile | Picture
+
+
 class Scanner:
     def __init__(self, config: Config, model_bin_m: float | None) -> None:
         self._radar = config.radar
@@ -50,8 +54,10 @@ class Scanner:
         self._max_length_m = config.target.max_length_m
         self.model_bin_m = model_bin_m
 
-    def bin_m(self, frame: IfFrame | Profile) -> float:
+    def bin_m(self, frame: Echoes) -> float:
         """The frame's range bin. Raises InputError if it does not fit the radar or the model."""
+        if isinstance(frame, Picture):
+            return self.model_bin_m or self._radar.range_bin_m
         if isinstance(frame, Profile):
             if frame.range_bin_m is None:
                 raise InputError("the radar's profiles have no range axis; set radar_cfg")
@@ -69,11 +75,13 @@ class Scanner:
     def longest_m(self, bin_m: float) -> float:
         return self._max_length_m or LONGEST_BINS * (self.model_bin_m or bin_m)
 
-    def scan(
-        self, frame: IfFrame | Profile, rate_mps: float, around_m: tuple[float, float] | None
-    ) -> Scan:
+    def scan(self, frame: Echoes, rate_mps: float, around_m: tuple[float, float] | None) -> Scan:
         """Search all ranges, or enough about (centre, reach) to hold a target and its floor."""
         bin_m = self.bin_m(frame)
+        if isinstance(frame, Picture):
+            # An imaging radar has found the range itself.
+            found = [Detection(0, 0.0, 1, 1.0, 1.0)] * frame.holds_target
+            return Scan(np.ones(1, np.float32), frame.range_m + self._offset_m, bin_m, found)
         if isinstance(frame, Profile):
             bins, start_m, chirps = len(frame.power), frame.range_start_m, self._radar.chirps
         else:

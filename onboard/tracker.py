@@ -4,14 +4,13 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
-from nextlook.firmware_iface.samples import IfFrame, Profile
 from nextlook.onboard.angles import signed_deg
 from nextlook.onboard.config import Config
 from nextlook.onboard.detect import Detection
 from nextlook.onboard.geo import Place, toward
 from nextlook.onboard.navigation import Pointing
 from nextlook.onboard.poses import Motion
-from nextlook.onboard.scan import Scan, Scanner
+from nextlook.onboard.scan import Echoes, Scan, Scanner
 from nextlook.onboard.track import Sight, Track
 
 _MISSES_TO_LOSE = 4
@@ -48,6 +47,8 @@ class Tracker:
         self.track: Track | None = None
         #: Apparent ranges of the returns between which the last frame could not choose.
         self.candidates_m: list[float] = []
+        #: What the latest look searched, if it got that far.
+        self.scan: Scan | None = None
         self._radar = config.radar
         self._water_m = config.target.alt_m or 0.0
         self._scanner = scanner
@@ -79,9 +80,10 @@ class Tracker:
         return track
 
     def look(
-        self, frame: IfFrame | Profile, own: Motion, pointing: Pointing | None, track: Track | None
+        self, frame: Echoes, own: Motion, pointing: Pointing | None, track: Track | None
     ) -> Contact | str:
         """The boat in this frame, or the status that says why not. `track` is from `expected`."""
+        self.scan = None
         if self.track is None or own.time_s - self._seen_s > _LENGTH_MEMORY_S:
             self._lengths_m.clear()
         if track is not None:
@@ -100,7 +102,7 @@ class Tracker:
         return found
 
     def _follow(
-        self, frame: IfFrame | Profile, own: Motion, pointing: Pointing | None, track: Track
+        self, frame: Echoes, own: Motion, pointing: Pointing | None, track: Track
     ) -> Contact | str:
         coupling_s = self._radar.coupling_s
         sight = self.sight(own, track)
@@ -113,7 +115,9 @@ class Tracker:
 
         reach_m = _GATE_SIGMAS * math.hypot(along_m, sigma_m.real)
         expected_m = sight.apparent_range_m(coupling_s)
-        scan = self._scanner.scan(frame, sight.apparent_rate_mps(coupling_s), (expected_m, reach_m))
+        scan = self.scan = self._scanner.scan(
+            frame, sight.apparent_rate_mps(coupling_s), (expected_m, reach_m)
+        )
         near = [
             each
             for each in scan.detections
@@ -141,7 +145,7 @@ class Tracker:
             return "crowded"
         return Contact(scan, near[0], self.sight(own, track))
 
-    def _acquire(self, frame: IfFrame | Profile, own: Motion, pointing: Pointing) -> Contact | str:
+    def _acquire(self, frame: Echoes, own: Motion, pointing: Pointing) -> Contact | str:
         coupling_s, height_m = self._radar.coupling_s, self._height_m(own)
 
         def sight_at(range_m: float) -> Sight:
@@ -151,7 +155,7 @@ class Tracker:
 
         # Until the range is known, the aircraft's own motion along the beam is the best guess.
         far = sight_at(1e4)
-        scan = self._scanner.scan(frame, far.apparent_rate_mps(coupling_s), None)
+        scan = self.scan = self._scanner.scan(frame, far.apparent_rate_mps(coupling_s), None)
         doppler_m = coupling_s * far.rate_mps
         found = self._designated(scan, scan.detections, own, pointing, doppler_m)
         if len(found) != 1:

@@ -7,6 +7,7 @@ _MISHAPS = (
     "lost_frames",
     "repeated_frames",
     "internal_errors",
+    "forged_messages",
     "unsent_messages",
     "unlogged_records",
 )

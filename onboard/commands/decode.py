@@ -20,9 +20,12 @@ from nextlook.firmware_iface.samples import (
     Command,
     Gimbal,
     IfFrame,
+    Image,
+    PhaseHistory,
     Position,
     Profile,
     Sample,
+    TeamMessage,
     Vessel,
 )
 from nextlook.onboard.output import json_line
@@ -36,8 +39,11 @@ _TYPES: dict[type, str] = {
     Command: "command",
     Gimbal: "gimbal",
     IfFrame: "if",
+    Image: "image",
+    PhaseHistory: "phase_history",
     Position: "position",
     Profile: "profile",
+    TeamMessage: "team",
     Vessel: "vessel",
 }
 
@@ -112,9 +118,14 @@ def _record(sample: Sample) -> dict[str, Any]:
     if isinstance(sample, Profile):
         power = np.maximum(record.pop("power"), _MIN_POWER, dtype=np.float64)
         record["power_db"] = (10 * np.log10(power)).round(4).tolist()
-    elif isinstance(sample, IfFrame):
+    elif isinstance(sample, TeamMessage):
+        record["body"] = sample.body.hex()
+    elif isinstance(sample, IfFrame | Image | PhaseHistory):
         magnitude = np.abs(record.pop("samples").astype(np.complex128))
-        record["chirps"], record["samples_per_chirp"] = magnitude.shape
+        axes = (
+            ("chirps", "samples_per_chirp") if isinstance(sample, IfFrame) else ("rows", "columns")
+        )
+        record |= zip(axes, magnitude.shape, strict=True)
         record["iq"] = np.iscomplexobj(sample.samples)
         record["rms"] = float(np.sqrt(np.mean(magnitude**2)))
         record["peak"] = float(magnitude.max())

@@ -14,6 +14,7 @@ from nextlook.onboard.doctor import Finding
 from nextlook.onboard.model import load_model
 from nextlook.onboard.output import json_line
 from nextlook.onboard.pipeline import Pipeline
+from nextlook.onboard.team.radio import read_key
 from nextlook.onboard.wording import printable
 
 
@@ -42,6 +43,8 @@ def _findings(config: Config, path: Path, seconds: float) -> Iterator[Finding]:
     with blaming(path):
         # Refuses what `run` would refuse.
         Pipeline(config, model)
+        if config.team:
+            read_key(config)
     yield from doctor.check_model(config, model)
     log_dir = Path(config.log_dir).resolve()
     existing = next(folder for folder in (log_dir, *log_dir.parents) if folder.exists())

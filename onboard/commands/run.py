@@ -81,7 +81,10 @@ def _offer_models(config_path: Path, hangups: queue.SimpleQueue[int], inbox: Inb
             if (path := load_config(config_path).model) is None:
                 raise InputError(f"{config_path} names no model")
             with Path(path).open("rb") as file:
-                data = file.read(model_file.MAX_BYTES + 1)
+                content = file.read(model_file.MAX_FLIGHT_BYTES + 1)
+            if len(content) > model_file.MAX_FLIGHT_BYTES:
+                raise InputError(f"{path}: too large to fly")
+            data = content
         except InputError as error:
             cause = str(error)
         except OSError as error:

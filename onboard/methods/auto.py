@@ -73,6 +73,7 @@ class LikelihoodTables:
 class AutoClassifier(LikelihoodClassifier):
     def __init__(self, arrays: Arrays) -> None:
         super().__init__(arrays)
+        self.code_size = arrays["basis"].shape[1]
         self._tables = LikelihoodTables(arrays)
 
     def encode(self, features: Floats) -> Floats:

@@ -18,6 +18,7 @@ class NetworkClassifier(LikelihoodClassifier):
         super().__init__(arrays)
         self._graph = Graph(arrays["onnx"].tobytes())
         self._table = direction_table(arrays["directions"])
+        self.code_size = len(self._table)
         self._unfocused_above = float(arrays["unfocused_above"])
 
     def encode(self, features: Floats) -> Floats:

@@ -3,7 +3,6 @@
 import copy
 import functools
 import math
-from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -41,7 +40,7 @@ _ONE = np.ones(1)
 ANY_ASPECT = np.full(CELLS, 1 / CELLS, np.float32)
 
 
-@functools.lru_cache(maxsize=2048)
+@functools.lru_cache(maxsize=512)
 def _aspect_prior(aspect_deg: int, sigma_deg: int) -> Floats:
     offsets_deg = GRID_DEG - aspect_deg
     wide_deg = sigma_deg + 9
@@ -57,7 +56,7 @@ def aspect_prior(aspect_deg: float, sigma_deg: float) -> Floats:
     return _aspect_prior(round(aspect_deg) % 360, max(round(sigma_deg), 2))
 
 
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=8)
 def _transition(shift_cells: int, elapsed_s: float) -> Floats:
     """How aspect moves on when the bearing changes and the boat may have turned."""
     scale_cells = _TURN_DEG_PER_S * elapsed_s / CELL_DEG
@@ -223,23 +222,15 @@ class JointBelief(Belief):
 
 
 class LikelihoodClassifier(Classifier):
-    """Reduces a look to a short code, which is all that another aircraft needs to score it."""
+    """Reduces a look to a short code, which is all that another aircraft needs to score it.
+
+    Scores are log-likelihoods: looks × (classes, then any boat at all) × aspects.
+    """
+
+    code_size: int
 
     def __init__(self, arrays: Arrays) -> None:
         self.calibration = Calibration.from_arrays(arrays)
-
-    @abstractmethod
-    def encode(self, features: Floats) -> Floats: ...
-
-    @abstractmethod
-    def score_codes(self, codes: Floats) -> Floats:
-        """Log-likelihoods: looks × (classes, then any boat at all) × aspects."""
-
-    def focused(self, codes: Floats) -> Bools:
-        return np.ones(len(codes), bool)
-
-    def score(self, features: Floats) -> Floats:
-        return self.score_codes(self.encode(features))
 
     def start(self, rule: DecisionRule) -> Belief:
         return JointBelief(self.calibration, rule)

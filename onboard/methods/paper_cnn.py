@@ -12,9 +12,6 @@ class PaperNetworkClassifier(Classifier):
         self.graph = Graph(arrays["onnx"].tobytes())
         self.radars = int(arrays["radars"])
 
-    def score(self, features: Floats) -> Floats:
-        return features
-
     def start(self, rule: DecisionRule) -> Belief:
         return PaperNetworkBelief(self, rule)
 

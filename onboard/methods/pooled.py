@@ -11,9 +11,6 @@ class PooledClassifier(Classifier):
     def __init__(self, arrays: Arrays) -> None:
         self.pooled = VoteTable(arrays, "pooled_")
 
-    def score(self, features: Floats) -> Floats:
-        return features
-
     def start(self, rule: DecisionRule) -> Belief:
         return PooledBelief(self.pooled, rule)
 

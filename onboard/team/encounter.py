@@ -9,7 +9,7 @@ from nextlook.onboard.arrays import Floats
 from nextlook.onboard.belief import Look
 from nextlook.onboard.encounter import Encounter, Mission
 from nextlook.onboard.planning.route import Geometry
-from nextlook.onboard.team.fusion import Fusion, classifier_for
+from nextlook.onboard.team.fusion import Fusion
 from nextlook.onboard.team.team import Team
 
 # Aircraft that set out from one place part by their numbers.
@@ -22,10 +22,9 @@ class TeamEncounter(Encounter):
         self._team = team
         self._fusion = Fusion()
 
-    def observe(self, look: Look, features: Floats | None) -> None:
-        assert self._mission.model and features is not None
-        (code,) = classifier_for(self._mission.model, imaged=look.imaged).encode(features)
-        self._team.add(look, code)
+    def observe(self, look: Look, code: Floats | None) -> None:
+        assert code is not None
+        self._team.add(look, code[0])
         self.add(look, None)
 
     def answer(self, geometry: Geometry | None = None, *, plan: bool = True) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """One belief from the looks of several aircraft, whatever the order in which they arrived."""
 
+from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.belief import DecisionRule
 from nextlook.onboard.methods.joint_belief import JointBelief, LikelihoodClassifier
 from nextlook.onboard.model import Model
@@ -11,7 +12,8 @@ _UNSETTLED_LOOKS = 40
 
 def classifier_for(model: Model, *, imaged: bool) -> LikelihoodClassifier:
     classifier = model.part(imaged=imaged).classifier
-    assert isinstance(classifier, LikelihoodClassifier)
+    if not isinstance(classifier, LikelihoodClassifier):
+        raise InputError("a team needs a model trained with --method auto or cnn")
     return classifier
 
 

@@ -9,6 +9,7 @@ from nextlook.onboard.arrays import Floats
 from nextlook.onboard.belief import Look
 from nextlook.onboard.geo import Place
 from nextlook.onboard.model import Model
+from nextlook.onboard.team.fusion import classifier_for
 from nextlook.onboard.team.report import RECEIPT_LOOKS, Evidence, Report
 
 MAX_AIRCRAFT = 5
@@ -74,6 +75,8 @@ class Team:
         self.use(model)
 
     def use(self, model: Model) -> None:
+        parts = {part.imaged: part for part in (model, model.companion) if part}
+        self._code_sizes = {kind: classifier_for(model, imaged=kind).code_size for kind in parts}
         self._model = hashlib.sha256(model.to_bytes()).digest()[:4]
         self.restart()
 
@@ -83,6 +86,7 @@ class Team:
         self.peers = {node: Member(peer.epoch) for node, peer in self.peers.items()}
         self.target = self.searching_deg = None
         self._unsent = []
+        self._sent_s = -math.inf
 
     def add(self, look: Look, code: Floats) -> None:
         sequence = self._own.oldest + len(self._own.looks)
@@ -90,7 +94,9 @@ class Team:
         self._own.keep(Evidence.of(sequence, look, code))
         self._unsent = [sequence]
 
-    def hear(self, report: Report, now_s: float) -> None:
+    def hear(self, body: bytes, now_s: float) -> None:
+        if (report := Report.from_bytes(body)) is None:
+            return
         if report.epoch >> _ENCOUNTER_BITS in (
             self._own.epoch >> _ENCOUNTER_BITS,
             *self._ended_launches,
@@ -107,7 +113,9 @@ class Team:
         if peer.report is None or report.time_s > peer.report.time_s:
             peer.report, peer.heard_s = report, now_s
             self._match(peer)
-        if report.evidence is not None:
+        if report.evidence and self._code_sizes.get(report.evidence.look().imaged) == len(
+            report.evidence.code()
+        ):
             peer.keep(report.evidence)
 
     def aim(self, target: Place, now_s: float) -> None:
@@ -129,13 +137,12 @@ class Team:
             if peer.report and peer.same_target and now_s - peer.heard_s < _SILENT_S
         }
 
-    def trouble(self, now_s: float) -> str | None:
-        nodes = [
-            str(node) for node, heard_s in self.strangers_s.items() if now_s - heard_s < _SILENT_S
+    def faults(self, now_s: float) -> list[str]:
+        return [
+            f"node {node} has {'our number' if node == self.node else 'another model'}: ignored"
+            for node, heard_s in self.strangers_s.items()
+            if now_s - heard_s < _SILENT_S
         ]
-        return (
-            f"node {', '.join(nodes)} has another model, or this node's number" if nodes else None
-        )
 
     def reports(self, now_s: float) -> list[Report]:
         """What is due to be sent: a new look, looks that were lost, or else a heartbeat."""

@@ -32,7 +32,8 @@ LAUNCHER = """
 import os, sys, time
 start_s = time.perf_counter()
 quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
 print(status, time.perf_counter() - start_s, usage.ru_maxrss * 1024 / 1e6)
 """
 API = """

@@ -126,7 +126,8 @@ def over_serial(model, frames=300):
     return np.array(rig.flight.latencies_s), rss_mb
 
 
-def run():
+def speedups():
+    """Yields the figures, and returns the data and models that they were measured with."""
     # Having once freed a large block, glibc keeps the baseline's temporaries instead of remapping.
     np.ones(30 * 2**20, np.uint8)
     data = simulated(["cabin", "dinghy"], looks=520)
@@ -139,7 +140,11 @@ def run():
         yield f"{prefix}frame_ms", 1e3 * ours_s, "ms"
         yield f"{prefix}baseline_frame_ms", 1e3 * theirs_s, "ms"
         yield f"{prefix}frame_speedup", theirs_s / ours_s, "ratio"
+    return data, features, paper, auto
 
+
+def run():
+    data, features, paper, auto = yield from speedups()
     ours_s, theirs_s = time_svm(paper["sector"], features, data.label == "cabin")
     yield "svm_us", 1e6 * ours_s, "µs"
     yield "svm_speedup", theirs_s / ours_s, "ratio"

@@ -18,14 +18,12 @@ PACKAGES = ("firmware_iface", "onboard", "trainer")
 BASE = {"msgpack", "numpy", "serial", *sys.stdlib_module_names}
 ALLOWED = {
     "firmware_iface": BASE | {"nextlook.firmware_iface", "pyais", "pymavlink", "pynmeagps"},
-    # scipy only reads MATLAB files.
     "onboard": BASE
     | {
         "nextlook.firmware_iface",
         "nextlook.onboard",
         "onnxruntime",
         "pymavlink",
-        "scipy",
         "shapely",
     },
 }

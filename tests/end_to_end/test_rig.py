@@ -44,7 +44,8 @@ def test_the_shipped_scenarios_hold_every_kind_of_fault():
 
 # The others are won or lost by the machine's speed, or are flown in test_flights.py.
 @pytest.mark.parametrize(
-    "name", sorted(set(SCENARIOS) - {"bad-disk", "overload", "uart", "anchored", "mavlink-ais"})
+    "name",
+    sorted(set(SCENARIOS) - {"bad-disk", "overload", "uart", "anchored", "mavlink-ais", "team"}),
 )
 def test_a_shipped_scenario_passes(name, model_path, tmp_path, capsys):
     status = main(["hil", str(SCENARIOS[name]), f"--model={model_path}", f"--out={tmp_path}"])

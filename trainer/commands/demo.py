@@ -6,7 +6,6 @@ from pathlib import Path
 
 from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.angles import signed_deg
-from nextlook.onboard.dataset import profile_set
 from nextlook.onboard.recording import logged_model
 from nextlook.onboard.replay import differences, replay, trusted_config
 from nextlook.trainer.field.kept_looks import save_beside
@@ -14,15 +13,11 @@ from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.report.flight_report import write_flight_report
 from nextlook.trainer.rig.flight import fly_and_file, outcome
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.rig.stock_model import LIBRARY, LOOKS, stock_looks
 from nextlook.trainer.rig.world import World
-from nextlook.trainer.sim import data_sets
 from nextlook.trainer.sim.echo import Sea
-from nextlook.trainer.sim.library import Boat
 from nextlook.trainer.train import train
 
-_LIBRARY = ("cabin", "dinghy", "launch", "launch-twin")
-_LOOKS = 720
-_HULLS = 6
 # The twins differ only from 30° to 60° off the bow; the aircraft starts 120° off it.
 _BOAT = BoatUnderWay("launch-twin", heading_deg=70.0)
 _AIRCRAFT = Aircraft(bearing_deg=190.0)
@@ -33,10 +28,8 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     out = parser.parse_args(argv).out
 
-    print(f"1. Simulating {_LOOKS} looks at each of {', '.join(_LIBRARY)}.", flush=True)
-    boats, conditions = [Boat(name) for name in _LIBRARY], data_sets.Conditions()
-    surveys = data_sets.surveys(boats, data_sets.all_round_deg(_LOOKS), _HULLS, conditions)
-    data = profile_set(data_sets.join([data_sets.profiles(each) for each in surveys], conditions))
+    print(f"1. Simulating {LOOKS} looks at each of {', '.join(LIBRARY)}.", flush=True)
+    data = stock_looks()
     model = train([data], Options())
     model.save(out / "model.nlm")
     save_beside(out / "model.nlm", [data])

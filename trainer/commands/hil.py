@@ -15,7 +15,7 @@ from nextlook.onboard.recording import logged_model
 from nextlook.onboard.settings import parse
 from nextlook.onboard.wording import printable
 from nextlook.trainer.commands.log_options import add_decoder_option
-from nextlook.trainer.rig.expectations import Result, judge, judge_logs
+from nextlook.trainer.rig.expectations import Result, judge, judge_logs, judge_wingman
 from nextlook.trainer.rig.flight import outcome, run_flight
 from nextlook.trainer.rig.junit import write_junit
 from nextlook.trainer.rig.playback import Playback
@@ -138,6 +138,8 @@ def _fly(scenario: Scenario, name: str, several: bool, options: argparse.Namespa
     out = options.out / name if several else options.out
     rig, logs = run_flight(world, out, real_time=options.real_time, tell=not several)
     results = list(judge(world.scenario, rig.flight, world.closest_m))
+    for node, flight in enumerate(rig.wingmen, 2):
+        results += judge_wingman(world.scenario, flight, node)
     if rig.companion:
         results += judge_logs(rig.flight, logs, rig.companion.killed_s)
     story = outcome(world) if isinstance(world, World) else f"played {world.time_s:.0f} s"

@@ -10,15 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.adviser import UNDER_WAY_MPS
 from nextlook.onboard.arrays import Floats
 from nextlook.onboard.dataset import ProfileSet, profile_set
 from nextlook.onboard.detect import LONGEST_BINS, blind_zone_bins, detect
 from nextlook.onboard.geo import bearing_deg
 from nextlook.onboard.tracker import Contact
 from nextlook.trainer.field.log_frames import WatchedReplay
-
-# A slower boat may only be drifting, bow to the wind.
-_UNDER_WAY_MPS = 1.5
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,10 @@ def from_log(path: Path, decoders: Collection[str]) -> Recording | Counter[str]:
                 unusable["missing from the log"] += 1
             continue
         if contact is None:
-            unusable[advice["status"].replace("_", " ")] += 1
+            imaged = advice["snr_db"] is not None
+            unusable[
+                "an image, not a profile" if imaged else advice["status"].replace("_", " ")
+            ] += 1
             continue
         bin_m = bin_m or contact.scan.bin_m
         reach_bins = max(LONGEST_BINS, math.ceil((config.target.max_length_m or 0) / bin_m))
@@ -85,7 +86,7 @@ def from_log(path: Path, decoders: Collection[str]) -> Recording | Counter[str]:
             encounters.add(advice["encounter"])
             for name in ("time_s", "aspect_deg", "bearing_deg", "range_m", "depression_deg"):
                 columns[name].append(advice[name])
-            under_way = abs(velocity_mps) >= _UNDER_WAY_MPS
+            under_way = abs(velocity_mps) >= UNDER_WAY_MPS
             columns["course_deg"].append(bearing_deg(velocity_mps) if under_way else None)
             columns["utc_s"].append(line.utc_s)
             columns["length_m"].append(contact.detection.length_bins * bin_m)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.adviser import Advice
+from nextlook.onboard.adviser import Advice, Seen
 from nextlook.onboard.angles import reported_deg
 from nextlook.onboard.geo import Place
 from nextlook.onboard.wording import advice_line, health_line, printable
-from nextlook.trainer.field.log_frames import Line, Seen, WatchedReplay
+from nextlook.trainer.field.log_frames import Line, WatchedReplay
 from nextlook.trainer.report.faults import Faults
 from nextlook.trainer.report.page import COLOURS, write_page
 

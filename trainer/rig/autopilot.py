@@ -19,6 +19,7 @@ class Autopilot(Device):
     """It also plays the pilot, who reads the advice off a ground station."""
 
     decoder = "mavlink"
+    replies = True
 
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__(rng)

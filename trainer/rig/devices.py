@@ -25,6 +25,8 @@ _COMPASS_NOISE_DEG = 0.3
 class Device(ABC):
     #: The decoder that reads it.
     decoder = "native"
+    #: Whether the loop talks back to it.
+    replies = False
 
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng

@@ -59,6 +59,12 @@ def judge(scenario: Scenario, flight: Flight, closest_m: float) -> Iterator[Resu
         yield Result(f"the log is {', then '.join(expect.log_states)}", passed, ", ".join(seen))
 
 
+def judge_wingman(scenario: Scenario, flight: Flight, node: int) -> Iterator[Result]:
+    yield Result(f"node {node} keeps running", flight.failure is None, flight.failure or "")
+    wrong = [line.advice["decision"] for line, right in decisions(scenario, flight) if not right]
+    yield Result(f"no decision of node {node} is wrong", not wrong, ", ".join(wrong))
+
+
 def _counter(flight: Flight, name: str) -> int:
     """One of the loop's own, or the sum of one that each input has."""
     counts = [

@@ -10,6 +10,7 @@ from nextlook.onboard.adviser import Advice
 from nextlook.onboard.output import atomic_write, json_line
 from nextlook.onboard.wording import advice_line, printable
 from nextlook.trainer.rig.companion import config_text
+from nextlook.trainer.rig.formation import abreast, wingmen
 from nextlook.trainer.rig.serial_rig import SerialRig, Source
 from nextlook.trainer.rig.world import World
 
@@ -34,8 +35,15 @@ def run_flight(
     try:
         with SerialRig(world, log_dir, real_time=real_time) as rig:
             _move_aside(out)
-            told = None
-            for advice in rig.fly():
+            told, lines = None, rig.fly()
+            if isinstance(world, World):
+                rigs = {
+                    each: rig.enter_context(SerialRig(each, out / f"node-{each.node}"))
+                    for each in wingmen(world)
+                }
+                rig.wingmen = [each.flight for each in rigs.values()]
+                lines = abreast(world, lines, [(each, rigs[each].fly()) for each in rigs])
+            for advice in lines:
                 news = advice["status"], advice["decision"], advice["time_s"] // _TELL_EVERY_S
                 if tell and news != told:
                     print(advice_line(advice), file=sys.stderr, flush=True)

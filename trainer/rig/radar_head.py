@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nextlook.firmware_iface import native
-from nextlook.firmware_iface.samples import IfFrame, Profile
+from nextlook.firmware_iface.samples import Frame, IfFrame, Profile
 from nextlook.trainer.rig.faults import Fault
 from nextlook.trainer.rig.scenario import Scenario
 from nextlook.trainer.sim.echo import Echo, View
@@ -27,6 +27,12 @@ class RadarHead:
         boat, where = scenario.boat, (scenario.radar, scenario.sea.wave_height_m)
         self._measured = boat.measured and MeasuredTarget(Path(boat.measured.data), boat.label)
         self._boat = build_target(boat, *where, boat.hull)
+        self._imaging = None
+        if scenario.aircraft.imaging:
+            # Imported late: it needs the `sim` extra.
+            from nextlook.trainer.rig.imaging_head import ImagingHead
+
+            self._imaging = ImagingHead(scenario, rng)
         crossing = any(each.kind == "second_boat" for each in scenario.faults)
         self._second_boat = build_target(Boat("workboat"), *where, 1) if crossing else None
 
@@ -45,10 +51,12 @@ class RadarHead:
             encoded.append(native.encode_frame(frame))
         return b"".join(encoded)
 
-    def _frame(self, time_s: float, view: View, active: dict[str, Fault]) -> IfFrame | Profile:
+    def _frame(self, time_s: float, view: View, active: dict[str, Fault]) -> Frame:
         scenario, radar, rng = self._scenario, self._scenario.radar, self._rng
         sizes: dict[str, Any] = {kind: fault.size for kind, fault in active.items()}
         present, noise_db = "empty_sea" not in active, sizes.get("interference", 0.0)
+        if self._imaging:
+            return self._imaging.frame(view, present=present, noise_db=noise_db)
         if self._measured:
             return self._measured.profile(radar, view, rng, present=present, noise_db=noise_db)
         echo = Echo(radar, scenario.sea, self._boat if present else None, view, rng)

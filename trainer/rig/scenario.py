@@ -19,6 +19,7 @@ from nextlook.onboard.config import (
 from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.radar import Radar
 from nextlook.onboard.settings import bounded, parse, read_toml
+from nextlook.onboard.team.team import MAX_AIRCRAFT
 from nextlook.trainer.mesh.body import BUILT_IN
 from nextlook.trainer.rig.faults import Fault
 from nextlook.trainer.sim.echo import Sea
@@ -77,7 +78,30 @@ class Aircraft:
     pointing: Literal["camera", "advice"] = "camera"
     link: Literal["native", "mavlink"] = "native"
     pose_rate_hz: float = bounded(58.0, 1, 400)
-    frames: Literal["raw", "profile"] = "raw"
+    frames: Literal["raw", "profile", "image", "phase_history"] = "raw"
+    #: For the last two, as the model was trained.
+    pixel_m: float = bounded(0.3, 1e-4, 100)
+    snr_db: float = bounded(20.0, -100, 100)
+
+    @property
+    def imaging(self) -> bool:
+        return self.frames in ("image", "phase_history")
+
+
+@dataclass(frozen=True)
+class Formation:
+    """Further aircraft like the first, and the radio between them all."""
+
+    bearings_deg: tuple[float, ...] = bounded((), -360, 360)
+    #: The shares of messages that a receiver misses, and that it gets twice.
+    loss: float = bounded(0.0, 0, 1)
+    repeats: float = bounded(0.0, 0, 1)
+    #: Each message takes up to this long, so one may overtake another.
+    delay_s: float = bounded(0.0, 0, 60)
+
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.bearings_deg) < MAX_AIRCRAFT:
+            raise InputError(f"bearings_deg must place 1 to {MAX_AIRCRAFT - 1} more aircraft")
 
 
 @dataclass(frozen=True)
@@ -131,6 +155,7 @@ class Scenario:
     inputs: dict[str, Input] = field(default_factory=dict)
     faults: tuple[Fault, ...] = ()
     expect: Expect = field(default_factory=Expect)
+    team: Formation | None = None
 
     def __post_init__(self) -> None:
         if len(self.faults) > _MAX_FAULTS:
@@ -139,6 +164,10 @@ class Scenario:
             raise InputError(f"real ports need ports.{ADVICE}.port too, to hear the loop on")
         if self.remote and self.inputs:
             raise InputError("a separate computer reads its real devices itself; remove [inputs]")
+        if self.aircraft.imaging and not self.boat.mesh:
+            raise InputError(f"frames = {self.aircraft.frames!r} needs a [boat.mesh]")
+        if self.team and self.needs_real_time:
+            raise InputError("a [team] flies on the rig's clock, without real or paced ports")
         for fault in self.faults:
             if cause := self._objection(fault):
                 raise InputError(f"the {fault} {cause}")
@@ -169,8 +198,8 @@ class Scenario:
             return "cannot be added to a recording"
         if fault.kind == "clipping" and not raw:
             return "needs simulated raw frames"
-        if fault.kind == "second_boat" and self.boat.measured:
-            return "needs a simulated boat"
+        if fault.kind == "second_boat" and (self.boat.measured or self.aircraft.imaging):
+            return "needs a simulated boat's range profiles"
         if fault.kind == "flood" and raw and fault.size > _MAX_RAW_FLOOD:
             return f"is limited to {_MAX_RAW_FLOOD} raw frames at once"
         return None

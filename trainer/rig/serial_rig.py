@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import secrets
 import select
 import tempfile
 import time
@@ -34,6 +35,7 @@ _LEAD_S = 0.15
 # A device's replies come on another thread than the advice, a moment apart.
 _REPLY_S = 0.02
 _LAST_ADVICE_S = 2.0
+_TEAM_KEY = secrets.token_hex(32)
 
 
 class Heard(NamedTuple):
@@ -65,9 +67,13 @@ class SerialRig(contextlib.ExitStack):
         super().__init__()
         scenario = world.scenario
         self.flight = Flight()
+        #: The flights of the other aircraft, if this one leads a team.
+        self.wingmen: list[Flight] = []
         self.companion: Companion | None = None
         self._world = world
         self._real_time = real_time or scenario.needs_real_time
+        if self._real_time and scenario.team:
+            raise InputError("a [team] flies on the rig's clock; leave out --real-time")
         self._deframer = Deframer(native.SYNC, live=True)
         self._sent_s: dict[int, float] = {}
         self._start_s = self._earlier_s = 0.0
@@ -85,6 +91,10 @@ class SerialRig(contextlib.ExitStack):
                 self._wires[name] = Wire(end, line.baud)
             #: What the loop is started with, or on a separate computer should be.
             self.config = self._config(log_dir)
+            if self.config.team:
+                (folder / "team.key").write_text(_TEAM_KEY)
+                team = dataclasses.replace(self.config.team, key_file=str(folder / "team.key"))
+                self.config = dataclasses.replace(self.config, team=team)
             self._decoders = Intake(self.config).decoders
             if not scenario.remote:
                 slow_disk = any(each.kind == "slow_disk" for each in scenario.faults)
@@ -142,7 +152,7 @@ class SerialRig(contextlib.ExitStack):
             for port, data in sent.items():
                 self._wires[port].send(0.0, data, self._frames_in(Burst(world.time_s, port, data)))
             self._tick({port: len(data) for port, data in sent.items()})
-            if any(device.decoder == "mavlink" for device in world.devices.values()):
+            if any(device.replies for device in world.devices.values()):
                 self._pump_until(time.monotonic() + _REPLY_S)
             yield
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nextlook.onboard.dataset import profile_set
+from nextlook.onboard.dataset import ProfileSet, profile_set
 from nextlook.onboard.model import Model
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.sim import data_sets
@@ -16,8 +16,12 @@ _HULLS = 6
 
 
 def stock_model(designs: Sequence[str] = LIBRARY) -> Model:
-    """Trained on simulated looks from the paper's radar, at hulls that no flight meets."""
+    return train([stock_looks(designs)], Options())
+
+
+def stock_looks(designs: Sequence[str] = LIBRARY) -> ProfileSet:
+    """Simulated looks from the paper's radar, at hulls that no flight meets."""
     boats, conditions = [Boat(name) for name in designs], data_sets.Conditions()
     surveys = data_sets.surveys(boats, data_sets.all_round_deg(LOOKS), _HULLS, conditions)
     looks = data_sets.join([data_sets.profiles(each) for each in surveys], conditions)
-    return train([profile_set(looks)], Options())
+    return profile_set(looks)

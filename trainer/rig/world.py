@@ -7,36 +7,45 @@ from typing import Any
 import numpy as np
 
 from nextlook.onboard.angles import signed_deg
-from nextlook.onboard.config import Config, Input
+from nextlook.onboard.config import Config, Input, TeamSettings
 from nextlook.onboard.geo import Place, bearing_deg, toward
 from nextlook.onboard.pipeline import SILENCES
 from nextlook.trainer.rig.devices import make_device
 from nextlook.trainer.rig.faults import Fault
 from nextlook.trainer.rig.line_faults import Burst
 from nextlook.trainer.rig.radar_head import RadarHead
+from nextlook.trainer.rig.radio import Radio
 from nextlook.trainer.rig.scenario import Scenario
 from nextlook.trainer.rig.vehicles import Drone, State, boat_state
 from nextlook.trainer.sim.data_sets import POINTING_SIGMA_DEG
 from nextlook.trainer.sim.echo import View
+
+#: The port of the radio between aircraft.
+TEAM = "team"
 
 _CAMERA_HALF_VIEW_DEG = 5.0
 _DERIVATIVE_STEP_S = 0.01
 
 
 class World:
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, node: int = 1, net: list[Radio] | None = None) -> None:
+        """Further aircraft have higher numbers, and join the first one's `net`."""
         self.scenario = scenario
         self.time_s = 0.0
         self.transmissions = 0
         self.closest_m = math.inf
         self.decision: str | None = None
-        self._rng = np.random.default_rng(scenario.seed)
+        self._rng = np.random.default_rng([scenario.seed, node] if node > 1 else scenario.seed)
         links = {"own": scenario.aircraft.link, "target": scenario.boat.reports}
         self.devices = {
             name: make_device(link, self._rng)
             for name, link in links.items()
             if link != "nothing" and scenario.plays(name)
         }
+        self.node = node
+        self.net = [] if net is None else net
+        if scenario.team:
+            self.devices[TEAM] = Radio(self._rng, scenario.team, self.net)
         #: The ports that it sends on.
         self.ports = [*["radar"] * scenario.plays("radar"), *self.devices]
         self._radar = RadarHead(scenario, self._rng)
@@ -73,6 +82,7 @@ class World:
             belief=given.belief,
             planner=given.planner,
             designate=given.designate,
+            team=TeamSettings(self.node, launch=self.node) if given.team else None,
         )
 
     def step(self) -> list[Burst]:

@@ -2,16 +2,22 @@ import dataclasses
 import itertools
 import json
 
+import msgpack
 import numpy as np
 import pytest
 import torch
 
+from nextlook.firmware_iface import native
 from nextlook.firmware_iface.errors import InputError
+from nextlook.firmware_iface.events import Received
+from nextlook.firmware_iface.samples import Image, PhaseHistory
 from nextlook.onboard.api import Observer, load_model
 from nextlook.onboard.classify import Looks, classify, in_time_order
+from nextlook.onboard.config import Antenna, Config, Input, Own
 from nextlook.onboard.dataset import image_set
 from nextlook.onboard.encounter import Mission
 from nextlook.onboard.methods.onnx_graph import Graph
+from nextlook.onboard.pipeline import Pipeline
 from nextlook.trainer.cnn import export, optimise
 from nextlook.trainer.cnn.networks import paper_network
 from nextlook.trainer.cnn.optimise import Run, tensor
@@ -130,6 +136,75 @@ def test_images_of_another_size_or_scale_and_the_wrong_kind_of_model_are_refused
     ):
         with pytest.raises(InputError, match=message):
             answers(bad_model, arrays | change)
+
+
+def advised(model, frames):
+    """The loop's advice on these frames, from a radar that stands still."""
+    config = Config({"radar": Input("")}, own=Own(1.0, 2.0, 0.0), antenna=Antenna(azimuth_deg=0.0))
+    pipeline, lines = Pipeline(config, model), []
+    for number, frame in enumerate(frames):
+        resumed = Pipeline(config, model)
+        resumed.resume(msgpack.unpackb(msgpack.packb(pipeline.state())))
+        event = Received(1.48 * number, "radar", native.encode_frame(frame))
+        lines += pipeline.handle(event)
+        assert resumed.handle(event) == lines[-1:]
+    return lines
+
+
+def test_the_loop_classifies_images_and_reports_those_that_it_cannot(both):
+    sharp = spots([30.0], 8)["images"][0]
+    blurred = np.fft.ifft(np.fft.fft(sharp) * np.exp(20j * (2 * np.fft.fftfreq(SIZE)) ** 2))
+    empty = np.random.default_rng(0).rayleigh(size=sharp.shape)
+    sent = [(sharp, 0.5), (blurred, 0.5), (empty, 0.5), (sharp, 0.2), (np.abs(sharp), 0.5)]
+    frames = [
+        Image(sequence=number, samples=pixels, range_m=600, pixel_m=pixel_m)
+        for number, (pixels, pixel_m) in enumerate(sent)
+    ]
+    lines = advised(both, frames)
+    assert [(each["status"], each["label"], each["looks"]) for each in lines] == [
+        ("ok", "cabin", 1),
+        ("unfocused", None, None),
+        ("no_target", None, None),
+        ("radar_mismatch", None, None),
+        ("ok", "cabin", 2),
+    ]
+    assert lines[0]["range_m"] == 600
+
+
+@pytest.mark.parametrize("turn_deg", [1.8, -1.8])
+def test_the_loop_forms_an_image_from_phase_history(both, turn_deg):
+    """The samples come from each point's distance, not from the simulator."""
+    frequency_hz, angle_rad = (
+        9.84e9 + 8e6 * np.arange(41),
+        np.radians(turn_deg) * np.linspace(-0.5, 0.5, 64),
+    )
+    labels = []
+    for name in ("cabin", "dinghy"):
+        across_m, along_m = 0.5 * np.array(SHAPES[name], float).T
+        nearer_m = np.outer(np.sin(angle_rad), across_m) - np.outer(np.cos(angle_rad), along_m)
+        phase_rad = 4 * np.pi * frequency_hz[:, None] * nearer_m[:, None] / 299_792_458
+        noise = np.random.default_rng(0).normal(0, 0.6, (64, 41, 2)) @ [1, 1j]
+        sweep = {"start_hz": 9.84e9, "step_hz": 8e6, "turn_deg": turn_deg, "range_m": 600}
+        frame = PhaseHistory(
+            sequence=1, samples=np.exp(1j * phase_rad).sum(axis=2) + noise, **sweep
+        )
+        labels += [advised(both, [frame])[0]["label"]]
+    assert labels == ["cabin", "dinghy"]
+
+
+def test_the_rig_sends_phase_history_that_the_loop_tracks_and_replays(tmp_path):
+    (tmp_path / "s.toml").write_text(
+        "duration_s = 5\n[boat.mesh]\nmesh = 'skiff'\n[radar]\ncarrier_hz = 10e9\n"
+        "[aircraft]\nframes = 'phase_history'\nalt_m = 100"
+    )
+    assert (
+        "FAIL" not in nextlook("hil", tmp_path / "s.toml", "--no-model", "--out", tmp_path).stdout
+    )
+    lines = json_lines((tmp_path / "advice.jsonl").read_text())
+    assert [(each["status"], each["snr_db"] > 10) for each in lines] == [("no_model", True)] * 4
+    assert "an image, not a profile" in refusal(
+        "import", tmp_path / "flight.nll", "--label", "skiff", "-o", tmp_path / "looks.npz"
+    )
 
 
 def test_the_graph_names_no_file_of_the_computer_that_trained_it(both):
