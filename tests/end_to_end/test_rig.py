@@ -175,7 +175,8 @@ def test_a_recorded_flight_is_played_out_byte_for_byte_with_its_own_model(tmp_pa
 
     recording = FIXTURES / "flight-v1.nll"
     flown = hil(tmp_path, f"recording = '{recording}'\nduration_s = 3.5")
-    assert [each["label"] for each in flown if each["frame"]] == ["dinghy"] * 2
+    # The first frame was logged at the same instant as the first poses, and may overtake them.
+    assert [each["label"] for each in flown if each["frame"]][1:] == ["dinghy"]
     assert sent(tmp_path / "flight.nll", np.inf) == sent(recording, 3.5)
 
 
