@@ -8,7 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.arrays import Floats, Ints, pick
 from nextlook.onboard.detect import SPAN_BINS, strongest_returns
 from nextlook.onboard.settings import bounded
 
@@ -30,6 +30,7 @@ _SHAPE_EXPONENT = 0.2
 _SMOOTHING_BINS = 0.6
 _SMOOTHING_TAPS = np.arange(-2, 4)
 _BINS = np.arange(SPAN_BINS)
+_MOMENTS = np.column_stack([np.ones(SPAN_BINS), _BINS])
 _MIDDLE = SPAN_BINS // 2
 _ROWS_AT_ONCE = 2**21
 
@@ -102,14 +103,21 @@ def resample(profiles: Floats, ratio: float) -> Floats:
 
 def cut(profiles: Floats, peak_bins: Ints, floor: Floats) -> Returns:
     """Where a window runs off the profile, it is filled with the floor."""
-    looks, bins = profiles.shape
-    rows = np.arange(looks)
     # Keeps noiseless data finite: no radar spans 120 dB inside one window.
-    floor = np.maximum(floor, 1e-12 * profiles[rows, peak_bins])
-    columns = peak_bins[:, None] + (_BINS - _MIDDLE)
-    windows = profiles.take(columns + bins * rows[:, None], mode="clip") / floor[:, None]
-    windows[(columns < 0) | (columns >= bins)] = 1
+    floor = np.maximum(floor, 1e-12 * pick(profiles, peak_bins))
+    looks, bins = profiles.shape
+    padded = np.empty((looks, bins + SPAN_BINS), profiles.dtype)
+    padded[:] = floor[:, None]
+    padded[:, _MIDDLE : _MIDDLE + bins] = profiles
+    windows = _spans(padded, peak_bins[:, None] + _BINS) / floor[:, None]
     return Returns(np.maximum(windows, 1e-3, out=windows), floor)
+
+
+def _spans(rows: Floats, columns: Ints) -> Floats:
+    """These columns of each row."""
+    if len(rows) > 1:
+        columns += np.arange(0, rows.size, rows.shape[1])[:, None]
+    return rows.take(columns)
 
 
 def locate(profiles: Floats, data_bin_m: float, model_bin_m: float) -> Returns:
@@ -124,22 +132,18 @@ def locate(profiles: Floats, data_bin_m: float, model_bin_m: float) -> Returns:
 
 def extract(recipe: Recipe, returns: Returns, range_m: Floats) -> Floats:
     """Features for each return. `range_m` is NaN where it is unknown."""
-    scale = returns.floor.astype(np.float64)[:, None]
-    if recipe.reference_range_m is not None and recipe.uses_absolute_power:
-        spreading = (range_m[:, None] / recipe.reference_range_m) ** 4
-        scale *= np.where(np.isnan(spreading), 1.0, spreading)
     if recipe.kind in ("shape", "shape-norm"):
         shape = _centred_shape(returns.over_floor, recipe.crop_bins)
         if recipe.uses_absolute_power:
-            shape *= scale**_SHAPE_EXPONENT
+            shape *= _scale(recipe, returns, range_m) ** _SHAPE_EXPONENT
         else:
-            shape *= recipe.crop_bins / shape.sum(axis=1, keepdims=True)
+            shape *= recipe.crop_bins / np.add.reduce(shape, 1, keepdims=True)
         detail = _spectrum(shape, recipe.crop_bins * 3 // 8 + 1)[:, 1:] * math.sqrt(
             recipe.crop_bins
         )
         return np.concatenate([shape, detail], axis=1)
 
-    crop = _paper_crop(returns, recipe.crop_bins) * scale
+    crop = _paper_crop(returns, recipe.crop_bins) * _scale(recipe, returns, range_m)
     if recipe.kind == "power":
         return np.asarray(10 * np.log10(crop.mean(axis=1, keepdims=True)))
     if recipe.kind in ("log", "log-norm"):
@@ -148,6 +152,15 @@ def extract(recipe: Recipe, returns: Returns, range_m: Floats) -> Floats:
         crop -= crop.min(axis=1, keepdims=True)
         crop /= np.maximum(crop.max(axis=1, keepdims=True), np.finfo(float).tiny)
     return _spectrum(crop, recipe.crop_bins // 2 + 1)
+
+
+def _scale(recipe: Recipe, returns: Returns, range_m: Floats) -> Floats:
+    """From units of the floor to power, as it would be at the reference range."""
+    scale = returns.floor.astype(np.float64)[:, None]
+    if recipe.reference_range_m is not None and recipe.uses_absolute_power:
+        spreading = (range_m[:, None] / recipe.reference_range_m) ** 4
+        scale *= np.where(np.isnan(spreading), 1.0, spreading)
+    return scale
 
 
 def _paper_crop(returns: Returns, bins: int) -> Floats:
@@ -169,20 +182,25 @@ def _fourier_basis(bins: int, terms: int) -> Floats:
 def _centred_shape(over_floor: Floats, bins: int) -> Floats:
     """The compressed profile about its centroid. The strongest bin jumps between scatterers."""
     excess = np.maximum(over_floor - 1, 1e-9)
-    centre: Floats = np.array(float(_MIDDLE))
-    for reach_bins in (0.5 * bins, 0.4 * bins):
-        weights = excess * (np.abs(_BINS - centre) < reach_bins)
-        centre = (weights.dot(_BINS) / weights.sum(axis=1))[:, None]
-    first = centre - (bins - 1) / 2
-    whole = np.floor(first)
-    taps = np.exp((_SMOOTHING_TAPS - (first - whole)) ** 2 * (-0.5 / _SMOOTHING_BINS**2))
-    columns = np.minimum(np.maximum(whole.astype(int) + _tap_columns(bins), 0), SPAN_BINS - 1)
-    columns += np.arange(0, over_floor.size, SPAN_BINS)[:, None]
-    nearby = (over_floor**_SHAPE_EXPONENT).take(columns)
-    smoothed: Floats = (taps[:, None] @ nearby.reshape(-1, len(_SMOOTHING_TAPS), bins))[:, 0]
-    return np.asarray(smoothed / taps.sum(axis=1, keepdims=True))
+    moments = excess.dot(_first_moments(bins))
+    moments = (excess * (np.abs(_BINS - moments[:, 1:] / moments[:, :1]) < 0.4 * bins)).dot(
+        _MOMENTS
+    )
+    whole, fraction = np.divmod(moments[:, 1:] / moments[:, :1] - (bins - 1) / 2, 1)
+    taps = np.exp(np.square(_SMOOTHING_TAPS - fraction) * (-0.5 / _SMOOTHING_BINS**2))
+    taps /= np.add.reduce(taps, 1, keepdims=True)
+    nearby = _spans(over_floor**_SHAPE_EXPONENT, _tap_columns(bins)[whole[:, 0].astype(int)])
+    smoothed: Floats = taps[:, None] @ nearby.reshape(-1, len(_SMOOTHING_TAPS), bins)
+    return smoothed[:, 0]
+
+
+@functools.cache
+def _first_moments(bins: int) -> Floats:
+    return np.where((np.abs(_BINS - _MIDDLE) < 0.5 * bins)[:, None], _MOMENTS, 0.0)
 
 
 @functools.cache
 def _tap_columns(bins: int) -> Ints:
-    return (_SMOOTHING_TAPS[:, None] + np.arange(bins)).ravel()
+    """The bins under each tap, for each start of the crop. Negative starts index from the end."""
+    starts = np.roll(np.arange(-bins, SPAN_BINS), -bins)[:, None]
+    return (starts + (_SMOOTHING_TAPS[:, None] + np.arange(bins)).ravel()).clip(0, SPAN_BINS - 1)

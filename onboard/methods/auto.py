@@ -60,13 +60,16 @@ class LikelihoodTables:
         looks, spaces = len(components), len(self._table)
         whitened = components.dot(self._whitening) - self._offset
         whitened = whitened.reshape(looks, spaces, -1).transpose(1, 0, 2)
-        terms = (whitened, whitened**2, np.ones((spaces, looks, 1)))
-        scores = np.concatenate(terms, axis=2, dtype=np.float32) @ self._table
+        terms = np.ones((spaces, looks, self._table.shape[1]), np.float32)
+        linear, square = terms[..., : whitened.shape[2]], terms[..., whitened.shape[2] : -1]
+        linear[:] = whitened
+        np.square(linear, out=square)
+        scores = terms @ self._table
         np.log(np.maximum(scores, 1, out=scores), out=scores)
         scores *= self._exponent
         scores += self._log_norm
         # The likeliest condition stands for their mixture: the others add at most log 3.
-        best: Floats = scores.reshape(-1, len(BANDS), *scores.shape[1:]).max(axis=0)
+        best: Floats = np.maximum.reduce(scores.reshape(-1, len(BANDS), *scores.shape[1:]))
         return best.transpose(1, 0, 2).reshape(looks, -1).take(self._by_aspect, axis=1)
 
 

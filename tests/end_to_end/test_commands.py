@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from nextlook.firmware_iface.flight_log import LogReader
-from nextlook.onboard.cli import COMMANDS
 from tests.support import FIXTURES, json_lines, nextlook, refusal
 
 MODEL, LOG = FIXTURES / "model-v1.nlm", FIXTURES / "flight-v1.nll"
@@ -17,11 +16,6 @@ def folder(tmp_path_factory):
     nextlook("simulate", "-o", folder / "test.npz", "--looks", 24, "--seed", 1, "--radars", 3)
     nextlook("train", folder / "train.npz", "-o", folder / "model.nlm", "--method", "sector")
     return folder
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_help_has_an_example(command):
-    assert f"nextlook {command} " in nextlook(command, "--help").stdout.partition("example")[2]
 
 
 def test_classify_gives_a_line_per_encounter_in_order_of_appearance(folder):

@@ -58,6 +58,7 @@ _MAVLINK = [
     b"\xff\xbe\x4b\0" + struct.pack("<4f2ifH2B", 4, 1, 2, 0, 0, 0, 0, 31010, 1, 191),
 ]
 _ANGLES = {"sequence": 1, "time_us": 5, "azimuth_deg": 1.5, "depression_deg": 2.5}
+_MATRIX = {"rows": 8, "range_m": 600.0, "iq": True, "format": "int16", "data": bytes(range(256))}
 _NATIVE = [
     {"type": "pose", "time_us": 1, "lat_deg": 1.0, "lon_deg": 2.0, "alt_m": 15.0, "up_mps": 0.0}
     | {"north_mps": 1.0, "east_mps": 0.0, "heading_deg": 3.0, "heading_ref": "true"},
@@ -66,6 +67,10 @@ _NATIVE = [
     | {"data": np.repeat([10, 3000, 10], [50, 9, 50]).astype("<i2").tobytes()}
     | _ANGLES,
     {"type": "clock", "time_us": 9},
+    {"type": "image", "pixel_m": 0.3} | _MATRIX | _ANGLES,
+    {"type": "phase_history", "start_hz": 1e10, "step_hz": 5e7, "turn_deg": 2.0}
+    | _MATRIX
+    | _ANGLES,
 ]
 _XSENS_ITEMS = {
     0x1060: bytes(4),

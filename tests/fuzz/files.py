@@ -10,18 +10,25 @@ import tempfile
 from pathlib import Path
 
 import msgpack
+import numpy as np
 
-from nextlook.firmware_iface import flight_log
+from nextlook.firmware_iface import flight_log, team_link
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Gap, ModelSwap, Received, Tick
 from nextlook.onboard import model as model_file
+from nextlook.onboard.belief import Look
 from nextlook.onboard.config import Config, Input, load_config
+from nextlook.onboard.encounter import Mission
+from nextlook.onboard.geo import Place
 from nextlook.onboard.pipeline import Pipeline
 from nextlook.onboard.recording import logged_model, make_header
 from nextlook.onboard.replay import replay, trusted_config
+from nextlook.onboard.team.fusion import Fusion
+from nextlook.onboard.team.team import Team
 from tests.fuzz import decoders
 
 ROOT = Path(__file__).parents[2]
+KEY = b"k" * 32
 FOLDER = tempfile.TemporaryDirectory()
 
 
@@ -97,7 +104,8 @@ def log_seeds():
 
 def fly(data):
     """Any native messages at all, half a second apart, through the whole pipeline."""
-    pipeline = Pipeline(Config({"radar": Input("a")}), any_range_model())
+    # Without a model, images are formed and tracked instead of being refused.
+    pipeline = Pipeline(Config({"radar": Input("a")}), any_range_model() if len(data) % 2 else None)
     for time_s, body in enumerate(data.split(decoders.BETWEEN)):
         for advice in pipeline.handle(
             Received(time_s / 2, "radar", decoders.SEALS["native"](body))
@@ -112,14 +120,40 @@ def any_range_model():
 
 
 def flight_seeds():
-    pose, _, profile, _ = decoders.SEEDS["native"]
+    pose, _, profile, *_ = decoders.SEEDS["native"]
     later = [msgpack.packb(msgpack.unpackb(each) | {"sequence": 2}) for each in (pose, profile)]
     return [
         decoders.BETWEEN.join(each) for each in (decoders.SEEDS["native"], [pose, profile, *later])
     ]
 
 
+def hear_team(data):
+    """Raw bytes, then correctly signed bodies of any content, all the way into the belief."""
+    team, verifier, decoder = new_team(1), team_link.Verifier(KEY), team_link.TeamDecoder()
+    signed = [team_link.encode(body, KEY) for body in data.split(decoders.BETWEEN)]
+    for message in decoder.feed(verifier.verified(data + b"".join(signed))):
+        team.hear(message.body, 1.0)
+    assert all(len(report.to_bytes()) < 200 for report in team.reports(9.0))
+    model = any_range_model()
+    verdict = Fusion().belief(model, Mission(model).rule, team.looks()).verdict()
+    json.dumps(verdict.fields(0.0), allow_nan=False)
+
+
+def new_team(node):
+    team = Team(node, node, any_range_model())
+    team.add(Look(20.0, 10.0, 30.0, 0.0), np.ones(any_range_model().classifier.code_size))
+    team.aim(Place(1.0, 2.0), 0.0)
+    return team
+
+
+def team_seeds():
+    other = new_team(2)
+    other.hear(new_team(1).reports(0.0)[0].to_bytes(), 0.0)
+    return [report.to_bytes() for report in other.reports(0.5)]
+
+
 TARGETS = {
+    "team": (hear_team, team_seeds),
     "model": (read_model, model_seeds),
     "config": (read_config, config_seeds),
     "scenario": (read_scenario, scenario_seeds),

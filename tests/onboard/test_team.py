@@ -1,6 +1,12 @@
+import contextlib
 import dataclasses
 import itertools
+import json
+import os
+import socket
+import subprocess
 from collections import defaultdict
+from subprocess import PIPE
 
 import msgpack
 import numpy as np
@@ -8,24 +14,27 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nextlook.firmware_iface import team_link
+from nextlook.firmware_iface import native, team_link
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Received
+from nextlook.firmware_iface.samples import Profile
 from nextlook.onboard.belief import Look
 from nextlook.onboard.classify import Looks
-from nextlook.onboard.config import load_config
+from nextlook.onboard.config import Antenna, Config, Input, Own, TeamSettings, load_config
 from nextlook.onboard.encounter import Mission
-from nextlook.onboard.geo import Place
+from nextlook.onboard.geo import Place, toward
 from nextlook.onboard.model import load_model
 from nextlook.onboard.pipeline import Pipeline
 from nextlook.onboard.team.fusion import Fusion
 from nextlook.onboard.team.report import Evidence, Report
 from nextlook.onboard.team.team import Team
+from nextlook.trainer.rig.companion import config_text
 from nextlook.trainer.rig.formation import abreast, wingmen
 from nextlook.trainer.rig.in_process import fly_alone, fly_in_process
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Formation, Scenario
+from nextlook.trainer.rig.wires import Terminal
 from nextlook.trainer.rig.world import World
-from tests.support import FIXTURES, json_lines, nextlook, random_pieces, simulated, untimed
+from tests.support import COMMAND, FIXTURES, json_lines, nextlook, random_pieces, simulated, untimed
 
 BOAT = Place(10.0, 20.0)
 KEY = b"k" * 32
@@ -247,3 +256,47 @@ def test_a_half_configured_team_is_refused(tmp_path, text, message):
     )
     with pytest.raises(InputError, match=message):
         load_config(tmp_path / "c.toml")
+
+
+def test_loops_on_their_own_clocks_share_over_udp_and_shut_out_another_key(model_path, tmp_path):
+    with contextlib.ExitStack() as stack:
+        sockets = [stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for _ in range(3)]
+        for each in sockets:
+            each.bind(("127.0.0.1", 0))
+        addresses = ["{}:{}".format(*each.getsockname()) for each in sockets]
+    loops = []
+    with contextlib.ExitStack() as stack:
+        for node, (address, key) in enumerate(zip(addresses, "aab", strict=True), 1):
+            (tmp_path / f"{node}.key").write_text(key * 32 + "\r\n")
+            radar = stack.enter_context(contextlib.closing(Terminal(tmp_path / f"radar{node}")))
+            others = tuple(f"udpout://{each}" for each in addresses if each != address)
+            config = Config(
+                {"radar": Input(radar.path), "radio": Input(f"udp://{address}", decoder="team")},
+                model=str(model_path),
+                log_dir=str(tmp_path / "logs"),
+                own=Own(*BOAT.moved(toward(90 * node, 600)), 15.0),
+                antenna=Antenna(azimuth_deg=90 * node - 180),
+                team=TeamSettings(node, str(tmp_path / f"{node}.key"), others),
+            )
+            (tmp_path / f"{node}.toml").write_text(config_text(config))
+            command = [*COMMAND, "run", tmp_path / f"{node}.toml"]
+            process = stack.enter_context(subprocess.Popen(command, stdout=PIPE, stderr=PIPE))
+            stack.callback(process.terminate)
+            assert process.stderr.readline().startswith(b"ready")
+            loops.append((radar, process))
+
+        power = np.ones(200, np.float32) + 300 * (abs(np.arange(200) - 100) < 5)
+        for sequence in range(100):
+            frame = Profile(sequence=sequence, power=power, range_bin_m=0.375, range_start_m=562.5)
+            nodes = []
+            for radar, process in loops:
+                os.write(radar.descriptors[0], native.encode_frame(frame))
+                lines = map(json.loads, process.stdout)
+                nodes.append(
+                    (next(each for each in lines if each["frame"] == sequence)["team"] or {}).get(
+                        "nodes"
+                    )
+                )
+            if nodes[:2] == [[1, 2], [1, 2]]:
+                break
+        assert nodes == [[1, 2], [1, 2], [3]]

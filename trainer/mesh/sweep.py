@@ -4,13 +4,16 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nextlook.onboard.arrays import Floats
 from nextlook.trainer.jobs import Arrays, content_key, run_jobs
 from nextlook.trainer.mesh.body import Body
-from nextlook.trainer.mesh.scene import Scene
+
+if TYPE_CHECKING:
+    from nextlook.trainer.mesh.scene import Scene
 
 TUBES = 50_000
 _ASPECTS_PER_JOB = 20
@@ -62,5 +65,8 @@ def _run(job: _Job) -> Arrays:
 
 
 @functools.lru_cache(maxsize=1)
-def _scene(subject: _Subject) -> Scene:
+def _scene(subject: _Subject) -> "Scene":
+    # Imported late: numba takes longer to load than `rcs --help` should.
+    from nextlook.trainer.mesh.scene import Scene
+
     return Scene(subject.body, subject.tubes)
