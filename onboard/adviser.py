@@ -110,7 +110,7 @@ class Adviser:
         elif not self.navigation.located:
             raise InputError("a team must know where its radars are; set own.lat_deg and lon_deg")
         elif self.team is None:
-            self.team = Team(config.team.node, config.team.launch, model)
+            self.team = Team(config.team.node, config.team.launch, model, moves=not self._still)
         else:
             self.team.use(model)
         self.mission, self._scanner.model_bin_m, self._encounter = mission, model_bin_m, None

@@ -39,7 +39,9 @@ class Finding(NamedTuple):
 
 def check_onnxruntime() -> Finding:
     """In another process: on some ARM boards the import kills Python, which nothing can catch."""
-    probe = subprocess.run([sys.executable, "-c", "import onnxruntime"], capture_output=True)
+    probe = subprocess.run(
+        [sys.executable, "-c", "import nextlook.onboard.methods.onnx_graph"], capture_output=True
+    )
     if probe.returncode:
         text = f"its import fails with status {probe.returncode}; only a cnn model needs it"
         return Finding("warn", "onnxruntime", text)

@@ -45,5 +45,5 @@ class TeamEncounter(Encounter):
             apart_deg = np.abs(signed_deg(look.bearing_deg + GRID_DEG[:, None] - others_deg))
             belief.leave(apart_deg.min(axis=1) < np.abs(signed_deg(GRID_DEG)))
         answer = super().answer(geometry, plan=plan)
-        team.searching_deg = look.bearing_deg if answer["plan"] == "fly" else None
+        team.searching_deg = look.bearing_deg if team.moves and answer["plan"] == "fly" else None
         return answer | {"team": {"nodes": sorted([team.node, *partners]), "looks": len(looks)}}

@@ -59,8 +59,10 @@ class Team:
     A recording of an earlier encounter cannot do that, however genuine its signature.
     """
 
-    def __init__(self, node: int, launch: int, model: Model) -> None:
+    def __init__(self, node: int, launch: int, model: Model, *, moves: bool = True) -> None:
         self.node = node
+        #: A radar on a tower shares its looks, but takes no share of the flying.
+        self.moves = moves
         self.peers: dict[int, Member] = {}
         #: Nodes that were heard with another model, and when.
         self.strangers_s: dict[int, float] = {}

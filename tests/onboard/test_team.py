@@ -204,6 +204,16 @@ def test_aircraft_that_set_out_together_part_and_one_look_serves_them_all(model)
     assert abs(apart_deg[-1]) > 30
 
 
+def test_no_flying_is_left_to_a_radar_that_stands_still(model):
+    lead = World(scenario(135, 100))
+    (tower,) = wingmen(lead)
+    place = Place(*lead.scenario.boat.position_deg).moved(toward(100, 600))
+    tower.scenario = dataclasses.replace(tower.scenario, own=Own(*place, 15.0))
+    last = list(abreast(lead, fly_alone(lead, model), [(tower, fly_alone(tower, model))]))[-1]
+    assert (last["decision"], last["team"]["nodes"]) == ("launch", [1, 2])
+    assert 20 < last["bearing_deg"] < 70
+
+
 def test_the_aircraft_nearest_the_telling_aspect_decides_for_all(model):
     alone, team = World(scenario(225)), World(scenario(225, 345, 105))
     for world in (alone, team):

@@ -54,7 +54,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     replayed = list(replay(log, trusted_config(log), logged_model(log)))
     changed = sum(bool(differences(*pair)) for pair in zip(flight, replayed, strict=True))
     print(f"4. Replayed flight.nll: {changed} of {len(replayed)} lines differ from the flight's.")
-    write_flight_report(out / "report.html", "The demo's simulated flight", out / "flight.nll")
+    write_flight_report(out / "report.html", "The demo's simulated flight", [out / "flight.nll"])
     print("5. Drew the flight in report.html.")
     print(f"All of this is simulation. The files are in {out}.")
     return int(changed > 0 or world.decision != _BOAT.label)

@@ -14,7 +14,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     parser.epilog = (
         "examples:\n  nextlook export flight.nll\n  nextlook export flight.nll -o a.mcap"
     )
-    parser.add_argument("log", type=Path)
+    parser.add_argument("logs", type=Path, nargs="+", help="the files of one flight")
     parser.add_argument(
         "-o",
         "--out",
@@ -26,10 +26,10 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     add_decoder_option(parser)
     options = parser.parse_args(argv)
 
-    outs = options.out or [Path(f"{options.log}{suffix}") for suffix in WRITERS]
+    outs = options.out or [Path(f"{options.logs[0]}{suffix}") for suffix in WRITERS]
     for out in outs:
-        check_output(out, [options.log], *WRITERS)
-    flight = read_flight(options.log, options.decoder)
+        check_output(out, options.logs, *WRITERS)
+    flight = read_flight(options.logs, options.decoder)
     for out in outs:
         with atomic_write(out) as file:
             WRITERS[out.suffix.lower()](file, flight)

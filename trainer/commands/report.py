@@ -19,7 +19,9 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
         "  nextlook report flight.nll -o flight.html"
     )
     parser.add_argument("file", type=Path, help="a model or a flight log")
-    parser.add_argument("data", type=Path, nargs="*", help="for a model: labelled looks")
+    parser.add_argument(
+        "data", type=Path, nargs="*", help="labelled looks, or the log's other files"
+    )
     parser.add_argument("-o", "--out", type=Path, metavar="HTML", help="default: beside the file")
     parser.add_argument("--title", help="default: the files' names")
     shared.add_data_options(parser)
@@ -32,9 +34,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     if is_log(options.file):
         from nextlook.trainer.report.flight_report import write_flight_report
 
-        if options.data:
-            raise InputError("a flight's report takes one log and no data")
-        write_flight_report(out := _out(options), title, options.file, options.decoder)
+        write_flight_report(out := _out(options), title, files, options.decoder)
     else:
         from nextlook.trainer.report.model_report import write_model_report
 

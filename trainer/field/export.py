@@ -1,7 +1,7 @@
 """A flight's advice and tracks, in the formats of spreadsheets, maps and robotics viewers."""
 
 import itertools
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.output import json_line
 from nextlook.onboard.table import csv_text
-from nextlook.trainer.field.log_frames import WatchedReplay
+from nextlook.trainer.field.log_frames import flight_lines
 
 Record = dict[str, Any]
 
@@ -22,9 +22,9 @@ class Flight:
     health: list[Record]
 
 
-def read_flight(path: Path, decoders: Collection[str] = ()) -> Flight:
-    replay, lines, health = WatchedReplay(path, decoders), [], {}
-    for line in itertools.chain(replay.lines(), [None]):
+def read_flight(paths: Sequence[Path], decoders: Collection[str] = ()) -> Flight:
+    lines, health = [], {}
+    for replay, line in flight_lines(paths, decoders):
         if line and line.flown:
             own = line.seen.own
             aircraft = own and {
@@ -38,7 +38,7 @@ def read_flight(path: Path, decoders: Collection[str] = ()) -> Flight:
             utc_s = round(last["utc_s"] - last["time_s"] + counters["time_s"], 3)
             health[counters["time_s"]] = counters | {"utc_s": utc_s}
     if not lines:
-        raise InputError(f"{path}: holds no advice; `nextlook inspect` shows what it does hold")
+        raise InputError(f"{paths[0]}: holds no advice; `nextlook inspect` shows what it does hold")
     return Flight(lines, list(health.values()))
 
 

@@ -1,9 +1,12 @@
 """A flight log's lines of advice, each with what the onboard pipeline saw in its frame."""
 
-from collections.abc import Collection, Iterator
+import itertools
+import math
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.adviser import BLANK_ADVICE, Advice, Seen
 from nextlook.onboard.recording import logged_origin_s
@@ -42,3 +45,20 @@ class WatchedReplay(Replay):
             yield Line(
                 flown and BLANK_ADVICE | flown, replayed, utc_s, self._seen.pop(time_s, Seen())
             )
+
+
+def flight_lines(
+    paths: Sequence[Path], decoders: Collection[str] = ()
+) -> Iterator[tuple[WatchedReplay, Line | None]]:
+    """The lines in the files of one launch, in order. None comes at the end of each file."""
+    logs = [LogReader(path) for path in dict.fromkeys(paths)]
+    for log in logs:
+        if log.header.get("utc_s") != logs[0].header.get("utc_s"):
+            raise InputError(f"{log.path} and {logs[0].path} are different flights; give one")
+    for log in sorted(logs, key=_first_event_s):
+        replay = WatchedReplay(log.path, decoders)
+        yield from ((replay, line) for line in itertools.chain(replay.lines(), [None]))
+
+
+def _first_event_s(log: LogReader) -> float:
+    return next((each.time_s for each in log if not isinstance(each, dict)), math.inf)

@@ -1,7 +1,7 @@
 """The report on a flight. Python gathers the numbers, and flight.js draws them."""
 
 import base64
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from nextlook.onboard.adviser import Advice, Seen
 from nextlook.onboard.angles import reported_deg
 from nextlook.onboard.geo import Place
 from nextlook.onboard.wording import advice_line, health_line, printable
-from nextlook.trainer.field.log_frames import Line, WatchedReplay
+from nextlook.trainer.field.log_frames import Line, flight_lines
 from nextlook.trainer.report.faults import Faults
 from nextlook.trainer.report.page import COLOURS, write_page
 
@@ -24,19 +24,21 @@ _WATERFALL_BINS = 96
 _WATERFALL_DB = 50
 
 
-def write_flight_report(out: Path, title: str, path: Path, decoders: Collection[str] = ()) -> None:
-    replay = WatchedReplay(path, decoders)
+def write_flight_report(
+    out: Path, title: str, paths: Sequence[Path], decoders: Collection[str] = ()
+) -> None:
     timeline, faults = _Timeline(), Faults()
     decisions: dict[tuple[int, str], float] = {}
-    for line in replay.lines():
-        if (advice := line.flown) is not None:
+    for replay, line in flight_lines(paths, decoders):
+        if line is None:
+            faults.note_counters(timeline.end_s, replay.health, replay.losses)
+        elif (advice := line.flown) is not None:
             timeline.add(advice, line)
             faults.add(advice, replay.health, replay.losses)
             if advice["decision"]:
                 decisions.setdefault((advice["encounter"], advice["decision"]), advice["time_s"])
     if not timeline.rows:
-        raise InputError(f"{path}: holds no advice; `nextlook inspect` shows what it does hold")
-    faults.note_counters(timeline.end_s, replay.health, replay.losses)
+        raise InputError(f"{paths[0]}: holds no advice; `nextlook inspect` shows what it does hold")
 
     duration_s = timeline.end_s - timeline.rows[0]["time_s"]
     summary = [

@@ -1,6 +1,7 @@
 import base64
 import csv
 import dataclasses
+import io
 import json
 import re
 
@@ -147,3 +148,10 @@ def test_every_file_of_a_rotated_log_gives_its_looks(tmp_path):
         assert len(logs) > 1
         for name in ("time_s", "range_m", "aspect_deg"):
             assert data[name].tolist() == [each[name] for each in flight]
+
+    command("export", *logs[::-1], "-o", tmp_path / "all.csv")
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "all.csv").read_text("utf-8-sig"))))
+    assert [int(row["frame"]) for row in rows] == [each["frame"] for each in flight]
+    command("report", *logs, "-o", tmp_path / "all.html")
+    assert f"{len(flight)} lines of advice" in (tmp_path / "all.html").read_text()
+    assert "different flights" in command("report", logs[0], FIXTURES / "flight-v1.nll", status=2)
