@@ -99,7 +99,9 @@ def encounter(rng, base, models, raw):
 
 
 def rss_mb(pid):
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+    """Without libraries' pages, which the kernel may take back at any time and so hide a leak."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return sum(int(status.split(key)[1].split()[0]) for key in ("RssAnon:", "VmSwap:")) * 1024 / 1e6
 
 
 def soak(folder, models, rng):
