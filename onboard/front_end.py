@@ -102,7 +102,7 @@ def _decimate(samples: NDArray[Any], block: int, centre_bin: int) -> Complexes:
     return series.reshape(len(samples), -1)
 
 
-@functools.lru_cache(maxsize=24)
+@functools.lru_cache(maxsize=10)
 def _weights(length: int, block: int, chirps: int, walk_steps: int) -> Complexes:
     """The Hann window at each kept sample, times the phase ramps that undo the walk."""
     span = _TAPS * block if block > 1 else 1

@@ -40,7 +40,7 @@ _ONE = np.ones(1)
 ANY_ASPECT = np.full(CELLS, 1 / CELLS, np.float32)
 
 
-@functools.lru_cache(maxsize=512)
+@functools.lru_cache(maxsize=128)
 def _aspect_prior(aspect_deg: int, sigma_deg: int) -> Floats:
     offsets_deg = GRID_DEG - aspect_deg
     wide_deg = sigma_deg + 9
