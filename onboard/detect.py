@@ -1,5 +1,6 @@
 """Finding targets in range profiles, against a noise floor that the targets do not raise."""
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from nextlook.onboard.arrays import Bools, Floats, Ints
+from nextlook.onboard.arrays import Bools, Floats, Ints, pick
 
 #: The longest target expected, unless the configuration says otherwise.
 LONGEST_BINS = 64
@@ -34,6 +35,7 @@ class Detection:
     floor: float
 
 
+@functools.lru_cache(maxsize=8)
 def detection_threshold(chirps: int) -> float:
     """Power over the floor that marks a target: 6 dB, or more if few chirps were averaged."""
     # The Wilson–Hilferty form of the gamma distribution's quantile, relative to its median.
@@ -62,8 +64,8 @@ def noise_floor(profiles: Floats, threshold: float, span_bins: int = SPAN_BINS) 
 
 def _censored_median(rows: Floats, threshold: float) -> Floats:
     ordered = np.sort(rows)
-    quiet = (ordered <= threshold * ordered[:, rows.shape[1] // 4, None]).sum(axis=1)
-    return np.asarray(np.maximum(ordered[np.arange(len(rows)), quiet // 2], TINY_POWER))
+    quiet = np.add.reduce(ordered <= threshold * ordered[:, rows.shape[1] // 4, None], 1)
+    return np.asarray(np.maximum(pick(ordered, quiet // 2), TINY_POWER))
 
 
 def _above(profiles: Floats, level: Floats, blind_bins: int) -> Bools:
@@ -90,18 +92,18 @@ def detect(
     (hits,) = _above(profile, threshold * floor, blind_bins).nonzero()
     if not len(hits):
         return []
-    (breaks,) = (hits[1:] - hits[:-1] > max(longest_bins // 3, 1)).nonzero()
-    edges = [0, *(breaks + 1).tolist(), len(hits)]
+    gap_bins, pairs = max(longest_bins // 3, 1), enumerate(itertools.pairwise(hits.tolist()), 1)
+    edges = [0, *(index for index, (last, this) in pairs if this - last > gap_bins), len(hits)]
     detections = []
     for start, stop in itertools.pairwise(edges):
         bins = hits[start:stop]
         power = profile[bins]
-        peak_bin = int(bins[power.argmax()])
-        energy, local_floor = float(power.sum()), float(floor[peak_bin % len(floor)])
+        peak_bin = bins.item(power.argmax())
+        energy, local_floor = float(np.add.reduce(power)), floor.item(peak_bin % len(floor))
         if energy >= _MIN_THRESHOLDS * threshold * local_floor:
             amplitude = np.sqrt(power)
-            centre_bin = float(amplitude @ bins / amplitude.sum())
-            length_bins = int(bins[-1] - bins[0]) + 1
+            centre_bin = float(amplitude.dot(bins)) / float(np.add.reduce(amplitude))
+            length_bins = bins.item(-1) - bins.item(0) + 1
             detections.append(Detection(peak_bin, centre_bin, length_bins, energy, local_floor))
     return detections
 

@@ -31,6 +31,7 @@ _SMOOTHING_BINS = 0.6
 _SMOOTHING_TAPS = np.arange(-2, 4)
 _BINS = np.arange(SPAN_BINS)
 _MOMENTS = np.column_stack([np.ones(SPAN_BINS), _BINS])
+_CROP_MEAN = np.full(PAPER_CROP_BINS, 1 / PAPER_CROP_BINS, np.float32)
 _MIDDLE = SPAN_BINS // 2
 _ROWS_AT_ONCE = 2**21
 
@@ -74,7 +75,7 @@ class Returns:
     @property
     def snr_db(self) -> Floats:
         """The paper's measure: mean power over its 50-bin crop, against the floor."""
-        mean: Floats = _paper_crop(self, PAPER_CROP_BINS).sum(axis=1) / PAPER_CROP_BINS
+        mean: Floats = _paper_crop(self, PAPER_CROP_BINS).dot(_CROP_MEAN)
         return np.log10(mean) * 10
 
 

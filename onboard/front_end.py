@@ -49,13 +49,14 @@ def range_profile(
     block = _block_length(length, len(gate))
     series = _decimate(samples, block, gate.start + len(gate) // 2) if block > 1 else samples
     weights = _weights if series.size <= _MAX_KEPT_WEIGHTS else _weights.__wrapped__
-    aligned = series * weights(length, block, chirps, round(walk_bins * chirps / _WALK_STEP_BINS))
-    spectra = np.fft.fft(aligned.astype(np.complex64, copy=False), norm="forward")
-    squares = np.square(spectra.view(np.float32)).sum(axis=0)
-    power: Floats = (squares[::2] + squares[1::2]).take(
-        np.arange(gate.start, gate.stop) % (length // block)
-    )
-    power /= chirps * _filter_gain(length, block, len(gate))
+    steps = round(walk_bins * chirps / _WALK_STEP_BINS)
+    # Walking inward is walking outward with the chirps in reverse order.
+    aligned = series * weights(length, block, chirps, abs(steps))[:: -1 if steps < 0 else 1]
+    spectra = np.fft.fft(aligned.astype(np.complex64, copy=False), norm="forward").view(np.float32)
+    squares = np.einsum("cb,cb->b", spectra, spectra)
+    bins = np.arange(gate.start, gate.stop) % (length // block)
+    power: Floats = (squares[::2] + squares[1::2]).take(bins)
+    power /= _filter_gain(length, block, len(gate), chirps)
     return power
 
 
@@ -72,10 +73,10 @@ def _low_pass(block: int) -> Floats:
 
 
 @functools.lru_cache(maxsize=32)
-def _band_pass(length: int, block: int, centre_bin: int) -> NDArray[np.complex64]:
+def _band_pass(length: int, block: int, centre_bin: int) -> Floats:
     turns = np.arange(_TAPS * block) * (centre_bin / length)
-    taps = (_low_pass(block) * np.exp(-2j * np.pi * turns)).reshape(_TAPS, block).T
-    return np.ascontiguousarray(taps, np.complex64)
+    taps = (_low_pass(block) * np.exp(-2j * np.pi * turns)).reshape(_TAPS, block)
+    return np.stack([taps.real, taps.imag], axis=1, dtype=np.float32).reshape(-1, block)
 
 
 def _decimate(samples: NDArray[Any], block: int, centre_bin: int) -> Complexes:
@@ -86,19 +87,22 @@ def _decimate(samples: NDArray[Any], block: int, centre_bin: int) -> Complexes:
     taps = _band_pass(samples.shape[1], block, centre_bin)
     blocks = samples.reshape(-1, block)
     count = len(blocks)
-    parts = np.empty((count + _TAPS, _TAPS), np.complex64)
-    parts[count:] = 0
-    if samples.dtype.kind == "c":
-        parts[:count] = blocks @ taps
+    # Each tap's real and imaginary share of each block, and a margin for the last blocks.
+    kind = np.complex64 if samples.dtype.kind == "c" else np.float32
+    parts = np.empty((2 * _TAPS, count + _TAPS), kind)
+    parts[:, count:] = 0
+    step = _CACHED_SAMPLES // block
+    for start in range(0, count, step):
+        rows = slice(start, min(start + step, count))
+        np.matmul(taps, blocks[rows].astype(kind).T, out=parts[:, rows])
+    row_bytes, item_bytes = parts.strides
+    strides = 2 * row_bytes + item_bytes, row_bytes, item_bytes
+    real, imaginary = np.add.reduce(np.ndarray((_TAPS, 2, count), kind, parts, 0, strides))
+    series = np.empty(count, np.complex64)
+    if kind is np.float32:
+        series.real, series.imag = real, imaginary
     else:
-        real_taps, real_parts = taps.view(np.float32), parts[:count].view(np.float32)
-        step = _CACHED_SAMPLES // block
-        for start in range(0, count, step):
-            rows = slice(start, start + step)
-            blocks[rows].astype(np.float32).dot(real_taps, out=real_parts[rows])
-    series: Complexes = parts[:count, 0] + parts[1 : 1 + count, 1]
-    for tap in range(2, _TAPS):
-        series += parts[tap : tap + count, tap]
+        series[:] = real + 1j * imaginary
     return series.reshape(len(samples), -1)
 
 
@@ -117,8 +121,8 @@ def _weights(length: int, block: int, chirps: int, walk_steps: int) -> Complexes
 
 
 @functools.lru_cache(maxsize=64)
-def _filter_gain(length: int, block: int, gate_bins: int) -> Floats:
+def _filter_gain(length: int, block: int, gate_bins: int, chirps: int) -> Floats:
     if block == 1:
-        return np.ones(1, np.float32)
-    response = np.abs(np.fft.fft(_low_pass(block), length)) ** 2
-    return response[np.arange(gate_bins) - gate_bins // 2].astype(np.float32)
+        return np.full(1, chirps, np.float32)
+    response = chirps * np.abs(np.fft.fft(_low_pass(block), length)) ** 2
+    return np.asarray(response[np.arange(gate_bins) - gate_bins // 2], np.float32)

@@ -44,7 +44,7 @@ def answers(
     log_likelihood, misfit, tempered = calibration.weigh(scores, prior, rows)
     probabilities, best, against = rule.weigh(weight[:, None] * log_likelihood)
     novelty = weight * pick(misfit, best) / np.maximum(weight, 1e-6)
-    in_doubt, strange = calibration.doubts(novelty, weight)
+    in_doubt, strange = calibration.doubts(novelty, weight, 1.0)
     verdicts = list(map(rule.verdict, probabilities.tolist(), best.tolist(), against.tolist()))
     for verdict, look, *judged in zip(
         verdicts, looks, novelty.tolist(), in_doubt.tolist(), strange.tolist(), strict=True

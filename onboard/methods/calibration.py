@@ -4,11 +4,14 @@ Its functions take one look, or many along a first axis.
 """
 
 import functools
+import math
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from nextlook.onboard.angles import CELLS
 from nextlook.onboard.arrays import Floats, pick
 from nextlook.onboard.belief import Arrays
 
@@ -63,8 +66,10 @@ class Calibration:
         return table[:, 1:], table[:, :1]
 
     @functools.cached_property
-    def _counts(self) -> Floats:
-        return np.arange(1.0, len(self.doubt_novelty) + 1)
+    def separation_ahead(self) -> Floats:
+        """Classes² × aspects × the cells from there on, clockwise."""
+        twice = np.tile(self.separation.astype(np.float32), 2)
+        return sliding_window_view(twice, CELLS, axis=2)
 
     def weigh(self, scores: Floats, prior: Floats, row: Any) -> tuple[Floats, Floats, Floats]:
         """Each class's log-likelihood and misfit, and its tempered log-likelihood by aspect.
@@ -83,8 +88,15 @@ class Calibration:
         mean, deviation = self._fit_by_row
         return log_likelihood, (mean[row] - fit) / deviation[row], tempered
 
-    def doubts(self, novelty: Any, looks: Any) -> tuple[Any, Any]:
-        """Whether no class may be decided, and whether the target is outside the library."""
-        doubtful = novelty > np.interp(looks, self._counts, self.doubt_novelty)
-        strange = novelty > np.interp(looks, self._counts, self.unknown_novelty)
+    def doubts(self, novelty: Any, looks: Any, most_looks: float) -> tuple[Any, Any]:
+        """Whether no class may be decided, and whether the target is outside the library.
+
+        Targets that are judged together share the thresholds for `most_looks`.
+        """
+        place = min(max(most_looks, 1), len(self.doubt_novelty)) - 1
+        low, high, share = math.floor(place), math.ceil(place), place % 1
+        doubtful, strange = (
+            novelty > (1 - share) * limits.item(low) + share * limits.item(high)
+            for limits in (self.doubt_novelty, self.unknown_novelty)
+        )
         return doubtful | (looks < 0.5), doubtful & strange & (looks >= 0.5)

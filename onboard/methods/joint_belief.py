@@ -169,8 +169,8 @@ class JointBelief(Belief):
         looks, classes = totals.item(0), len(self.probabilities)
         verdict, best, self.probabilities = self._rule.apply(totals[1 : 1 + classes])
         verdict.novelty = totals.item(1 + classes + best) / max(looks, 1e-6)
-        in_doubt, strange = self.calibration.doubts(verdict.novelty, looks)
-        self.in_doubt = bool(in_doubt)
+        in_doubt, strange = self.calibration.doubts(verdict.novelty, looks, looks)
+        self.in_doubt = in_doubt
         if in_doubt:
             verdict.decision = UNKNOWN if strange else None
         if len(self.calibration.order) or not self.by_bearing:

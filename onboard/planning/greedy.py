@@ -18,6 +18,8 @@ _REVERSAL_S = 10.0
 _LOYALTY = 1.25
 # Nearer goals would have the aircraft braking all the time.
 _MIN_STEPS = 3
+# Where both ways are equally good, clockwise wins, so that rounding never decides.
+_PREFERENCE = np.where(np.abs(STEPS) < _MIN_STEPS, 1e-3, 1.0) * [[1.0001], [1.0]]
 _USEFUL_GAIN = 0.05
 # The radar stays quiet until this share of the move's gain is behind it: the edge of a telling
 # sector is where one look is most likely to mislead.
@@ -104,9 +106,7 @@ def _gain_and_rate(
 ) -> tuple[Floats, Floats]:
     time_s = flying_s[:, :steps] + _OVERHEAD_S
     gain = information(prospects, calibration, steps) * (time_s < np.inf)
-    rate = gain / time_s
-    rate[..., : _MIN_STEPS - 1] *= 1e-3
-    return gain, rate
+    return gain, gain * (_PREFERENCE[:, :steps] / time_s)
 
 
 def _quiet_s(gain: Floats, time_s: Floats) -> float:

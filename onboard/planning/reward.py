@@ -41,15 +41,10 @@ class Prospects(NamedTuple):
 
 @functools.cache
 def _running_total(steps: int) -> Floats:
-    """Sums separations along a path into minus its distance, faster than `cumsum` does."""
+    """Cells × both rows of STEPS: sums separations along each path into minus its distance."""
+    passed = np.arange(CELLS)[:, None, None] == STEPS[:, :steps] % CELLS
     per_step = _DISTANCE_PER_SEPARATION * CELL_DEG / DEG_PER_LOOK
-    return np.triu(np.full((steps, steps), -per_step, np.float32))
-
-
-@functools.cache
-def _paths(steps: int) -> Ints:
-    """From each cell, the cells along both rows of STEPS."""
-    return _FROM_CELL[:, STEPS[:, :steps].ravel()]
+    return np.asarray(-per_step * passed.cumsum(axis=2).reshape(CELLS, -1), np.float32)
 
 
 def information(prospects: Prospects, calibration: Calibration, steps: int) -> Floats:
@@ -59,19 +54,19 @@ def information(prospects: Prospects, calibration: Calibration, steps: int) -> F
     Looks are taken all along the way.
     """
     probabilities, aspects, unseen, in_doubt = prospects
-    targets, paths = np.arange(len(aspects))[:, None], _paths(steps)
+    count, targets = len(aspects), np.arange(len(aspects))[:, None]
     ranked = probabilities.argsort()[:, : -_RIVALS - 2 : -1]
     shares = probabilities[targets, ranked]
     likeliest = aspects.argpartition(-_ASPECT_HYPOTHESES)[:, -_ASPECT_HYPOTHESES:]
     weights = np.sqrt(shares[:, 1:, None] + 1e-12) * aspects[targets, likeliest][:, None]
-    weights = weights.reshape(len(aspects), 1, -1).astype(np.float32)
+    weights = weights.reshape(count, 1, -1).astype(np.float32)
 
-    separation = calibration.separation[ranked[:, :1], ranked[:, 1:]].astype(np.float32)
-    separation[in_doubt & (shares[:, 0] > _SETTLED_PROBABILITY)] = _DOUBT_SEPARATION
-    starts = np.arange(0, separation.size, CELLS).reshape(len(aspects), -1, 1, 1)
-    ahead = separation.take(starts + paths[likeliest][:, None])
-    ahead *= unseen.astype(np.float32).take(paths[0], axis=1)[:, None, None]
-    remaining = np.exp(ahead.reshape(-1, steps).dot(_running_total(steps)))
-    left = weights @ remaining.reshape(len(aspects), -1, 2 * steps)
+    rows = ranked[:, :1, None], ranked[:, 1:, None], likeliest[:, None]
+    ahead = calibration.separation_ahead[rows].reshape(count, -1, CELLS)
+    if np.count_nonzero(in_doubt):
+        ahead[in_doubt & (shares[:, 0] > _SETTLED_PROBABILITY)] = _DOUBT_SEPARATION
+    ahead *= unseen.astype(np.float32)[:, None]
+    remaining = np.exp(ahead.reshape(-1, CELLS).dot(_running_total(steps)))
+    left = weights @ remaining.reshape(count, -1, 2 * steps)
     gain: Floats = 1 - left / np.add.reduce(weights, 2, keepdims=True)
     return gain.reshape(-1, 2, steps)

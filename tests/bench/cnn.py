@@ -34,6 +34,21 @@ FLIGHTS = int(os.environ.get("FLIGHTS", 200))
 BOATS = ("cruiser", "trawler", "patrol")
 
 
+def strangers(test, name="T62"):
+    """One class is left out, since each costs a training. Four views make an encounter."""
+    training = load_looks(real_data("measured-images/train.npz"), Reading())
+    model = train_any([training[training.label != name]], Options(), 40, None)
+    rng, outcomes = np.random.default_rng(0), []
+    for labels in ([name], model.classes):
+        rows = [rng.choice(np.flatnonzero(test.label == each), (100, 4)) for each in labels]
+        views = test[np.ravel(rows)]
+        views = dataclasses.replace(views, bearing_deg=np.resize([0.0, 90, 180, 270], len(views)))
+        outcomes.append(Outcome(model, views, np.arange(len(views)).reshape(-1, 4).tolist()))
+    yield "images_strangers_unknown", outcomes[0].unknown, "share"
+    yield "images_strangers_named", outcomes[0].decided - outcomes[0].unknown, "share"
+    yield "images_known_unknown", outcomes[1].unknown, "share"
+
+
 def measured_images(folder):
     start_s = time.perf_counter()
     nextlook("train", real_data("measured-images/train.npz"), "-o", folder / "images.nlm")
@@ -45,6 +60,8 @@ def measured_images(folder):
     yield "images_calibration_error", outcome.calibration_error, "share"
     yield "images_decided", outcome.decided, "share"
     yield "images_wrong_decisions", outcome.wrong, "share of decisions"
+
+    yield from strangers(test)
 
     ours = model.arrays["onnx"]
     theirs = export(paper_network(1, (54, 54), 10).eval(), np.ones((1, 2, 54, 54)))

@@ -27,11 +27,15 @@ _RATE, _DECAY = 5e-3, 0.2
 _EPOCHS = 80
 # Fewer epochs of a large set keep its run to minutes. A small set still needs a thousand steps.
 _FEWEST_EPOCHS, _MOST_LOOKS, _FEWEST_LOOKS, _MOST_EPOCHS = 8, 400_000, 64_000, 400
+# Without aspects to learn, the loss would vanish before each class's codes had drawn together.
+_MARGIN = 8.0
 _MIRRORED_SHARE = 0.4
 _UNFOCUSED_PER_BATCH = 4
 # Noise over the recorded floor in each copy of the held-out looks.
 _CALIBRATION_NOISE_DB = ((0.0, 0.0), (1.0, 8.0), (8.0, 18.0))
 _CALIBRATION_LOOKS = 5_000
+# A few hundred held-out looks cannot show how far one in thousands strays. For 1 to 4 looks.
+_LEAST_UNKNOWN_NOVELTY = (8.0, 5.0, 3.5, 2.5)
 _FOCUSED_SHARE = 0.995
 # The held-out blocks lie 50° apart, and what they show must bridge the gaps.
 _SEPARATION_WINDOW_DEG = 18.0
@@ -57,14 +61,15 @@ def fit(
             views.unfocused(batch[:_UNFOCUSED_PER_BATCH], rng),
         )
         # Hulls and airframes are nearly symmetric, so a look from port teaches starboard too.
-        mirrored = rng.random(len(batch)) < _MIRRORED_SHARE * by_aspect
+        mirrored = rng.random(len(batch)) < _MIRRORED_SHARE
         if views.recipe.image_shape:
             sharp[mirrored] = sharp[mirrored, ..., ::-1]
         near = log_prior[batch]
         near[mirrored] = near[mirrored][:, -np.arange(CELLS)]
         scores, blur = network(tensor(sharp if smeared is None else np.vstack([sharp, smeared])))
         truth, scores = label[batch], scores[: len(batch)]
-        total = functional.cross_entropy(scores.logsumexp(2), truth)
+        margin = _MARGIN * (not by_aspect) * functional.one_hot(truth, scores.shape[1])
+        total = functional.cross_entropy(scores.logsumexp(2) - margin, truth)
         if by_aspect:
             own = scores[torch.arange(len(batch)), truth] + tensor(near)
             total += (scores.logsumexp((1, 2)) - own.logsumexp(1)).mean()
@@ -88,6 +93,7 @@ def fit(
     copied = np.tile(held, len(copies))
     held_out = HeldOut(looks.label[copied], scores, priors[copied])
     arrays |= calibrate(looks[held], held_out, snr_db, rng)
+    arrays["unknown_novelty"] = np.maximum(arrays["unknown_novelty"], _LEAST_UNKNOWN_NOVELTY)
     arrays |= _planning(arrays["separation"], looks.aspect_deg[held], by_aspect)
     if not by_aspect:
         arrays["sharpness"] = np.ones(CELLS)

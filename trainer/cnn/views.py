@@ -15,7 +15,7 @@ from nextlook.trainer.cnn.networks import Encoder, image_encoder, profile_encode
 from nextlook.trainer.fit.noise import with_noise
 from nextlook.trainer.prepare import choose_recipe, column, training_set
 
-_SHIFT_PIXELS = 3
+_SHIFT_PIXELS = 2
 _SPECKLE_SIGMA = 0.15
 _NOISY_SHARE = 0.2
 # Added noise is at most this far over the floor that a look came with.
