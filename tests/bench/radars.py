@@ -17,7 +17,7 @@ from nextlook.trainer.mesh.body import MeshSpec
 from nextlook.trainer.mesh.image_sets import simulate_images
 from tests.bench.accuracy import Outcome, bearings_only
 
-# The first is where the paper's network, on its own validation blocks, is about 57% right.
+# At the first, the paper's network is 51% to 57% right on its own validation blocks.
 SNRS_DB = (20, 30, 40)
 # Six degrees in every thirty are held out, so five radars stand as evenly as those blocks allow.
 PERIOD_DEG, HELD_DEG = 30, 6
