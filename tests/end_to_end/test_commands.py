@@ -152,3 +152,14 @@ def test_bad_input_gets_one_line_and_status_2(folder, tmp_path):
     assert "No such file" in refusal("inspect", tmp_path / "nothing")
     assert "one of the inputs" in refusal("train", folder / "train.npz", "-o", folder / "train.npz")
     assert "--help" in refusal("train")
+
+
+def test_a_stored_model_of_tables_and_a_network_still_classifies_both(tmp_path):
+    where = "skiff", "trawler", "--looks", 6, "--hulls", 1, "--seed", 3, "--workers", 1
+    nextlook("simulate", *where, "-o", tmp_path / "p.npz")
+    images = "--kind", "images", "--elevations", 10, "--pixel-m", 0.35
+    nextlook("simulate", *where, *images, "-o", tmp_path / "i.npz")
+    files = tmp_path / "p.npz", tmp_path / "i.npz"
+    lines = json_lines(nextlook("classify", FIXTURES / "both-v1.nlm", *files, "--json").stdout)
+    labels = np.reshape([line["label"] for line in lines], (2, 12))
+    assert (np.mean(labels == np.repeat(["skiff", "trawler"], 6), axis=1) > 0.8).all()
