@@ -13,7 +13,7 @@ _TAPS = 6
 _OVERSAMPLING = 2
 _KAISER_BETA = 14.0
 # Samples are turned into floats this many at a time, to be multiplied while still in cache.
-_CACHED_SAMPLES = 40_000
+_CACHED_SAMPLES = 80_000
 # The walk over a burst is rounded to this, far inside a bin, so that its ramps can be reused.
 _WALK_STEP_BINS = 0.2
 # Those of a wide gate are seldom needed twice, and would swell the cache to megabytes.
@@ -109,15 +109,28 @@ def _decimate(samples: NDArray[Any], block: int, centre_bin: int) -> Complexes:
 @functools.lru_cache(maxsize=10)
 def _weights(length: int, block: int, chirps: int, walk_steps: int) -> Complexes:
     """The Hann window at each kept sample, times the phase ramps that undo the walk."""
+    window, ramp_rad = _window(length, block)
+    half = (chirps + 1) // 2
+    shift_bins = (np.arange(half) - (chirps - 1) / 2) * (walk_steps * _WALK_STEP_BINS / chirps)
+    phase_rad = shift_bins.astype(np.float32)[:, None] * ramp_rad
+    weights = np.empty((chirps, len(window)), np.complex64)
+    weights.real[:half], weights.imag[:half] = (
+        window * np.cos(phase_rad),
+        window * np.sin(phase_rad),
+    )
+    # The later chirps are shifted as far the other way.
+    np.conjugate(weights[: chirps - half][::-1], out=weights[half:])
+    return weights
+
+
+@functools.lru_cache(maxsize=8)
+def _window(length: int, block: int) -> tuple[Floats, Floats]:
+    """At each kept sample: the Hann window, and the phase that shifts a chirp by one bin."""
     span = _TAPS * block if block > 1 else 1
     starts = np.arange(0, length, block)
     fraction = ((starts + (span - 1) / 2) / length).astype(np.float32)
     window = 2 * np.sin(np.pi * fraction) ** 2 * (starts + span <= length)
-    shift_bins = (np.arange(chirps) - (chirps - 1) / 2) * (walk_steps * _WALK_STEP_BINS / chirps)
-    phase_rad = np.outer(shift_bins.astype(np.float32), -2 * np.pi * (fraction - 0.5))
-    weights = np.empty(phase_rad.shape, np.complex64)
-    weights.real, weights.imag = window * np.cos(phase_rad), window * np.sin(phase_rad)
-    return weights
+    return window, -2 * np.pi * (fraction - 0.5)
 
 
 @functools.lru_cache(maxsize=64)
