@@ -82,6 +82,11 @@ class Verdict:
         }
 
 
+def reported(probabilities: Floats) -> Any:
+    """As lists, and never zero. Further digits say nothing, and take twice as long to print."""
+    return np.maximum(probabilities.round(12), 1e-12).tolist()
+
+
 class DecisionRule:
     """Priors and confidence thresholds, checked against a model's classes."""
 
@@ -98,7 +103,7 @@ class DecisionRule:
     def apply(self, log_likelihood: Floats) -> tuple[Verdict, int, Floats]:
         """The verdict, the index of its label, and the probabilities as an array."""
         probabilities, best, against = self.weigh(log_likelihood)
-        return self.verdict(probabilities.tolist(), int(best), float(against)), best, probabilities
+        return self.verdict(reported(probabilities), int(best), float(against)), best, probabilities
 
     def weigh(self, log_likelihood: Floats) -> tuple[Floats, Any, Any]:
         """For one target or many: the probabilities, the likeliest class and the odds against."""

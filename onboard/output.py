@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from nextlook.firmware_iface import flight_log
 from nextlook.firmware_iface.errors import InputError
 
-_ENCODER = json.JSONEncoder(allow_nan=False)
+_ENCODER = json.JSONEncoder(allow_nan=False, check_circular=False)
 
 
 def json_line(record: Any) -> str:

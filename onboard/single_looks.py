@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from nextlook.onboard.arrays import Floats, pick
-from nextlook.onboard.belief import UNKNOWN, DecisionRule, Look
+from nextlook.onboard.belief import UNKNOWN, DecisionRule, Look, reported
 from nextlook.onboard.encounter import BLANK_ANSWER
 from nextlook.onboard.methods.calibration import Calibration, snr_row
 from nextlook.onboard.methods.joint_belief import (
@@ -45,7 +45,7 @@ def answers(
     probabilities, best, against = rule.weigh(weight[:, None] * log_likelihood)
     novelty = weight * pick(misfit, best) / np.maximum(weight, 1e-6)
     in_doubt, strange = calibration.doubts(novelty, weight, 1.0)
-    verdicts = list(map(rule.verdict, probabilities.tolist(), best.tolist(), against.tolist()))
+    verdicts = list(map(rule.verdict, reported(probabilities), best.tolist(), against.tolist()))
     for verdict, look, *judged in zip(
         verdicts, looks, novelty.tolist(), in_doubt.tolist(), strange.tolist(), strict=True
     ):
@@ -59,7 +59,8 @@ def answers(
     )
     steps: dict[int, int | None] = {}
     if len(open_rows):
-        aspects = steered(prior[open_rows], tempered[open_rows], weight[open_rows, None, None])
+        worth = weight[open_rows, None, None].astype(np.float32)
+        aspects = steered(prior[open_rows], tempered[open_rows], worth)
         marginal = (probabilities[open_rows, None] @ aspects)[:, 0]
         means_deg = mean_near_mode_deg(marginal).tolist()
         for row, mean_deg in zip(open_rows.tolist(), means_deg, strict=True):

@@ -33,17 +33,23 @@ class LikelihoodTables:
         self._offset = get("offset").ravel()
         self._exponent = np.float32(-(TAIL_DEGREES + dimensions) / 2)
 
-        # One product of [u, u², 1] with this table gives 1 + distance² / degrees of freedom.
-        quadratic = np.ones_like(weights)
-        quadratic[:, :, -1] = get("background_precision")[:, :, None]
-        table = np.concatenate([-2 * weights, quadratic, -2 * get("bias")[..., None]], axis=-1)
+        # Sums u² plainly for the classes, and by its precision for the background.
+        precision = get("background_precision").reshape(conditions * bands, dimensions)
+        self._norms = np.stack([np.ones_like(precision), precision], axis=2, dtype=np.float32)
+        log_norm = get("log_weight")[..., None, None] - 0.5 * dimensions * np.log(spread)
+        log_norm[:, :, -1] += 0.5 * np.log(precision).sum(axis=1).reshape(conditions, bands, 1)
+
+        # One product of [u, both sums, 1] with this table gives 1 + distance² / degrees of freedom.
+        which_sum = np.zeros((*spread.shape, 2))
+        which_sum[:, :, :-1, :, 0] = which_sum[:, :, -1, :, 1] = 1
+        table = np.concatenate([-2 * weights, which_sum, -2 * get("bias")[..., None]], axis=-1)
         table /= TAIL_DEGREES * spread[..., None]
         table[..., -1] += 1
-        table = table.reshape(conditions * bands, rows * cells, -1).transpose(0, 2, 1)
-        self._table = np.ascontiguousarray(table, np.float32)
-        log_norm = 0.5 * (np.log(quadratic).sum(axis=-1) - dimensions * np.log(spread))
-        log_norm += get("log_weight")[..., None, None]
-        self._log_norm = log_norm.reshape(conditions * bands, 1, -1).astype(np.float32)
+        # With each density's constant folded in, conditions can be compared before the logarithm.
+        least = np.exp(log_norm / self._exponent)
+        table = (table * least[..., None]).reshape(conditions * bands, rows * cells, -1)
+        self._table = np.ascontiguousarray(table.transpose(0, 2, 1), np.float32)
+        self._least = least.reshape(conditions * bands, 1, -1).astype(np.float32)
         flat = np.arange(bands * rows * cells).reshape(bands, rows, cells)
         self._by_aspect = np.hstack(list(flat))[:, BANDS.ravel().argsort()]
 
@@ -61,15 +67,14 @@ class LikelihoodTables:
         whitened = components.dot(self._whitening) - self._offset
         whitened = whitened.reshape(looks, spaces, -1).transpose(1, 0, 2)
         terms = np.ones((spaces, looks, self._table.shape[1]), np.float32)
-        linear, square = terms[..., : whitened.shape[2]], terms[..., whitened.shape[2] : -1]
+        linear = terms[..., :-3]
         linear[:] = whitened
-        np.square(linear, out=square)
+        np.matmul(np.square(linear), self._norms, out=terms[..., -3:-1])
         scores = terms @ self._table
-        np.log(np.maximum(scores, 1, out=scores), out=scores)
-        scores *= self._exponent
-        scores += self._log_norm
+        np.maximum(scores, self._least, out=scores)
         # The likeliest condition stands for their mixture: the others add at most log 3.
-        best: Floats = np.maximum.reduce(scores.reshape(-1, len(BANDS), *scores.shape[1:]))
+        best: Floats = np.log(np.minimum.reduce(scores.reshape(-1, len(BANDS), *scores.shape[1:])))
+        best *= self._exponent
         return best.transpose(1, 0, 2).reshape(looks, -1).take(self._by_aspect, axis=1)
 
 

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from nextlook.onboard.angles import (
     CELL_DEG,
@@ -40,20 +41,22 @@ _ONE = np.ones(1)
 ANY_ASPECT = np.full(CELLS, 1 / CELLS, np.float32)
 
 
-@functools.lru_cache(maxsize=128)
-def _aspect_prior(aspect_deg: int, sigma_deg: int) -> Floats:
-    offsets_deg = GRID_DEG - aspect_deg
+@functools.lru_cache(maxsize=32)
+def _aspect_priors(sigma_deg: int) -> Floats:
+    """Whole degrees of aspect × cells. Heavy-tailed: compasses are often worse than they claim."""
+    offsets_deg = np.arange(360.0).reshape(CELLS, -1)
     wide_deg = sigma_deg + 9
     prior = 0.7 * bell(offsets_deg, sigma_deg) / sigma_deg
     prior += 0.3 * bell(offsets_deg, wide_deg) / wide_deg
     # A course is no heading at all when the boat drifts, so a vague aspect may be plain wrong.
     prior += 1e-5 * (sigma_deg / 3) ** 2
-    return np.asarray(prior / prior.sum(), np.float32)
+    twice = np.tile((prior / prior.sum(axis=0)).ravel().astype(np.float32), 2)
+    return sliding_window_view(twice, 360)[:0:-1, :: round(CELL_DEG)]
 
 
 def aspect_prior(aspect_deg: float, sigma_deg: float) -> Floats:
-    """Heavy-tailed, because compasses and bearings are often worse than they claim."""
-    return _aspect_prior(round(aspect_deg) % 360, max(round(sigma_deg), 2))
+    prior: Floats = _aspect_priors(max(round(sigma_deg), 2))[round(aspect_deg) % 360]
+    return prior
 
 
 @functools.lru_cache(maxsize=8)
