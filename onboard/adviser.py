@@ -71,6 +71,8 @@ class Seen(NamedTuple):
     contact: Contact | None = None
     #: The boat's, where the track shows that it is moving.
     velocity_mps: complex = 0j
+    #: The probability of each 5° of the boat's heading.
+    headings: Floats | None = None
 
 
 def frame_advice(frame: RadarFrame, time_s: float) -> Advice:
@@ -183,6 +185,8 @@ class Adviser:
             if not isinstance(echoes, Picture):
                 found = None if isinstance(contact, str) else contact
                 seen = Seen(seen.own, tracker.scan, found, track.sure_velocity_mps if track else 0j)
+            if self._encounter and advice["target_heading_deg"] is not None:
+                seen = seen._replace(headings=self._encounter.headings())
             self.watcher(advice["time_s"], seen)
         return advice
 

@@ -137,6 +137,10 @@ class Belief(ABC):
         """The middles of the sectors not yet seen, in the method's own fixed order."""
         return []
 
+    def headings(self) -> Floats | None:
+        """The probability of each 5° of the target's true heading, if the method weighs them."""
+        return None
+
 
 class Classifier(ABC):
     """A method's tables, ready to score looks. It is built from a model's arrays."""

@@ -85,6 +85,10 @@ class Encounter:
             answer["viewpoint"] = self._mission.planner.router.way_out(geometry)
         return answer
 
+    def headings(self) -> Floats | None:
+        """The belief behind the latest answer's `target_heading_deg`."""
+        return self._belief.headings() if self._belief else None
+
     def _answer(self, geometry: Geometry | None, plan: bool) -> dict[str, Any]:
         look, answer = self._last, BLANK_ANSWER | {"looks": self._looks}
         if self._belief is None:

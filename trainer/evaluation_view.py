@@ -78,7 +78,7 @@ def save_plot(result: dict[str, Any], path: Path) -> None:
         def curves(axes: Any, x: list[float], rows: list[dict[str, Any]], keys: list[str]) -> None:
             for key in keys:
                 axes.plot(x, np.array([row[key] for row in rows], float), ".-", label=_COLUMNS[key])
-            axes.legend()
+            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=3, frameon=False)
             axes.grid(alpha=0.3)
 
         aspects_deg = [sector_centre_deg(int(name) - 1) for name in result["per_sector"]]

@@ -191,6 +191,11 @@ class JointBelief(Belief):
         order = self.calibration.order.astype(int).tolist()
         return [sector_centre_deg(sector) for sector in order if not seen[sector]]
 
+    def headings(self) -> Floats | None:
+        if self._last is None or self._last.bearing_deg is None or not len(self.calibration.order):
+            return None
+        return self.marginal[cell_of(self._last.bearing_deg) - np.arange(CELLS)]
+
     def _move_view(self, look: Look) -> None:
         aspect_deg = look.measured_aspect_deg
         if aspect_deg is not None and look.bearing_deg is not None:

@@ -9,13 +9,13 @@ from pathlib import Path
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.adviser import BLANK_ADVICE, Advice, Seen
-from nextlook.onboard.recording import logged_origin_s
+from nextlook.onboard.recording import logged_model, logged_origin_s
 from nextlook.onboard.replay import Replay, trusted_config
 
 
 @dataclass(slots=True)
 class Line:
-    #: As given in flight, and as replayed without a model. A damaged log may lack either.
+    #: As given in flight, and as replayed. A damaged log may lack either.
     flown: Advice | None
     replayed: Advice | None
     #: By a device that stamps UTC if there is one, else by the computer that wrote the log.
@@ -24,13 +24,13 @@ class Line:
 
 
 class WatchedReplay(Replay):
-    """A replay with no model, so that none can hide a look or guess its aspect."""
+    """Unless `judged`, it has no model, so that none can hide a look or guess its aspect."""
 
-    def __init__(self, path: Path, decoders: Collection[str] = ()) -> None:
+    def __init__(self, path: Path, decoders: Collection[str] = (), *, judged: bool = False) -> None:
         log = LogReader(path)
         self.config = trusted_config(log, decoders)
-        super().__init__(log, self.config, None)
-        self._follows_swaps = False
+        super().__init__(log, self.config, logged_model(log) if judged else None)
+        self._follows_swaps = judged
         self._utc_offset_s = float(log.header["utc_s"])
         if (origin_s := logged_origin_s(log)) is not None and self.config.bench is None:
             self._utc_offset_s -= log.header["monotonic_s"] - origin_s
@@ -48,7 +48,7 @@ class WatchedReplay(Replay):
 
 
 def flight_lines(
-    paths: Sequence[Path], decoders: Collection[str] = ()
+    paths: Sequence[Path], decoders: Collection[str] = (), *, judged: bool = False
 ) -> Iterator[tuple[WatchedReplay, Line | None]]:
     """The lines in the files of one launch, in order. None comes at the end of each file."""
     logs = [LogReader(path) for path in dict.fromkeys(paths)]
@@ -56,7 +56,7 @@ def flight_lines(
         if log.header.get("utc_s") != logs[0].header.get("utc_s"):
             raise InputError(f"{log.path} and {logs[0].path} are different flights; give one")
     for log in sorted(logs, key=_first_event_s):
-        replay = WatchedReplay(log.path, decoders)
+        replay = WatchedReplay(log.path, decoders, judged=judged)
         yield from ((replay, line) for line in itertools.chain(replay.lines(), [None]))
 
 

@@ -108,24 +108,30 @@ function drawPlan(line) {
   }
 }
 
-function waterfallImage() {
-  const levels = atob(flight.waterfall);
-  const bins = levels.length / times.length;
-  const image = new ImageData(times.length, bins);
+// A column of bytes for each line, drawn upward from `bottom` to `top`.
+function drawColumns(pen, encoded, colourOf, x, top, bottom) {
+  const levels = atob(encoded);
+  const rows = levels.length / times.length;
+  const image = new ImageData(times.length, rows);
   for (let index = 0; index < levels.length; index++) {
-    const level = levels.charCodeAt(index);
-    const along = (level / 256) * (WATERFALL_COLOURS.length - 1);
-    const [low, high] = WATERFALL_COLOURS.slice(Math.floor(along));
-    const colour = low.map((part, channel) => part + (high[channel] - part) * (along % 1));
-    const pixel = (bins - 1 - (index % bins)) * times.length + Math.floor(index / bins);
-    image.data.set([...colour, level ? 255 : 0], 4 * pixel);
+    const pixel = (rows - 1 - (index % rows)) * times.length + Math.floor(index / rows);
+    image.data.set(colourOf(levels.charCodeAt(index)), 4 * pixel);
   }
-  const canvas = Object.assign(document.createElement("canvas"), { width: image.width, height: bins });
+  const canvas = Object.assign(document.createElement("canvas"), { width: image.width, height: rows });
   canvas.getContext("2d").putImageData(image, 0, 0);
-  return canvas;
+  pen.imageSmoothingEnabled = false;
+  times.forEach((time, line) => {
+    const [left, right] = [-0.5, 0.5].map((side) => Math.round(x(time + side * flight.frame_s)));
+    pen.drawImage(canvas, line, 0, 1, rows, left, top, right - left, bottom - top);
+  });
 }
 
-const waterfall = waterfallImage();
+function waterfallColour(level) {
+  const along = (level / 256) * (WATERFALL_COLOURS.length - 1);
+  const [low, high] = WATERFALL_COLOURS.slice(Math.floor(along));
+  return [...low.map((part, channel) => part + (high[channel] - part) * (along % 1)), level ? 255 : 0];
+}
+
 const ranges = known(flight.range_m);
 const curve = (values, x, y) => values.map((value, line) => (value === null ? null : [x(times[line]), y(value)]));
 const STRIPS = [
@@ -134,12 +140,7 @@ const STRIPS = [
     height: 100,
     limits: [-flight.waterfall_reach_m, flight.waterfall_reach_m],
     draw(pen, x, y, top) {
-      pen.imageSmoothingEnabled = false;
-      const width = Math.ceil(x(flight.frame_s) - x(0));
-      times.forEach((time, line) => {
-        const left = Math.round(x(time - flight.frame_s / 2));
-        pen.drawImage(waterfall, line, 0, 1, waterfall.height, left, top, width, this.height);
-      });
+      drawColumns(pen, flight.waterfall, waterfallColour, x, top, top + this.height);
     },
   },
   {
@@ -151,11 +152,12 @@ const STRIPS = [
     },
   },
   {
-    title: "Boat's heading (°): orange is inferred, black measured",
-    height: 60,
+    title: "Boat's heading (°): belief in blue, estimate in orange, or black if measured",
+    height: 76,
     limits: [-10, 370],
     ticks: [0, 180, 360],
     draw(pen, x, y) {
+      drawColumns(pen, flight.heading_belief, (level) => [0, 114, 178, level], x, y(357.5), y(-2.5));
       curve(flight.heading_deg, x, y).forEach((point, line) => {
         if (point) dot(pen, point, flight.measured[line] ? INK : BOAT, 1.8);
       });

@@ -10,7 +10,7 @@ import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.adviser import Advice, Seen
-from nextlook.onboard.angles import reported_deg
+from nextlook.onboard.angles import CELLS, reported_deg
 from nextlook.onboard.geo import Place
 from nextlook.onboard.wording import advice_line, health_line, printable
 from nextlook.trainer.field.log_frames import Line, flight_lines
@@ -29,7 +29,7 @@ def write_flight_report(
 ) -> None:
     timeline, faults = _Timeline(), Faults()
     decisions: dict[tuple[int, str], float] = {}
-    for replay, line in flight_lines(paths, decoders):
+    for replay, line in flight_lines(paths, decoders, judged=True):
         if line is None:
             faults.note_counters(timeline.end_s, replay.health, replay.losses)
         elif (advice := line.flown) is not None:
@@ -77,6 +77,13 @@ def _heading_deg(advice: Advice) -> float | None:
     return reported_deg(advice["bearing_deg"] - advice["aspect_deg"])
 
 
+def _heading_belief(seen: Seen) -> bytes:
+    """Square roots, so that a lesser hypothesis still shows."""
+    if seen.headings is None:
+        return bytes(CELLS)
+    return bytes((255 * np.sqrt(np.maximum(seen.headings, 0))).astype(np.uint8))
+
+
 class _Timeline:
     """Every `stride`-th line, in memory that does not grow with the flight."""
 
@@ -103,8 +110,10 @@ class _Timeline:
 
     def content(self) -> dict[str, Any]:
         rows = sorted(self.rows, key=lambda row: row["time_s"])
-        columns = {name: [row[name] for row in rows] for name in rows[0]}
-        probabilities, waterfall = columns.pop("probabilities"), columns.pop("waterfall")
+        columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
+        probabilities = columns.pop("probabilities")
+        for name in ("waterfall", "heading_belief"):
+            columns[name] = base64.b64encode(b"".join(columns[name])).decode()
         classes = [
             {
                 "name": printable(name),
@@ -116,7 +125,6 @@ class _Timeline:
         return columns | {
             "classes": classes,
             "end_s": self.end_s,
-            "waterfall": base64.b64encode(b"".join(waterfall)).decode(),
             "waterfall_reach_m": _WATERFALL_BINS / 2 * self._bin_m,
         }
 
@@ -135,6 +143,7 @@ class _Timeline:
             "viewpoint": viewpoint,
             "range_m": advice["range_m"],
             "heading_deg": _heading_deg(advice),
+            "heading_belief": _heading_belief(seen),
             "measured": advice["heading_source"] == "measured",
             "probabilities": probabilities,
             "latency_ms": 0.0,

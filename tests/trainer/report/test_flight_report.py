@@ -11,6 +11,7 @@ from mcap.reader import make_reader
 from shapely.geometry import shape
 
 from nextlook.firmware_iface.flight_log import LogReader
+from nextlook.onboard.angles import signed_deg
 from nextlook.onboard.config import Log
 from nextlook.onboard.geo import Place
 from nextlook.onboard.wording import advice_line
@@ -66,6 +67,19 @@ def test_the_page_holds_the_flight_as_flown(flown):
     )
     for advice, column in zip(flight, waterfall, strict=True):
         assert abs(column.argmax() - 48) < 12 if advice["status"] == "ok" else not column.any()
+
+
+def test_the_heading_belief_peaks_at_the_heading_flown_and_ends_at_the_truth(flown):
+    log, flight = flown
+    levels = base64.b64decode(content(log.with_suffix(".html"))["heading_belief"])
+    belief = (np.frombuffer(levels, np.uint8).reshape(len(flight), 72) / 255) ** 2
+    for advice, column in zip(flight, belief, strict=True):
+        if advice["status"] == "ok":
+            assert column.sum() == pytest.approx(1, abs=0.05)
+            assert abs(signed_deg(5.0 * column.argmax() - advice["target_heading_deg"])) < 7.5
+        else:
+            assert not column.any()
+    assert belief[-1, 70 // 5 - 2 : 70 // 5 + 3].sum() > 0.8
 
 
 def test_a_long_flight_is_thinned_but_keeps_its_faults_and_slowest_line(
