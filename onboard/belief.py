@@ -126,6 +126,9 @@ class DecisionRule:
 class Belief(ABC):
     """The evidence gathered on one target."""
 
+    #: Behind the latest verdict, and not rounded.
+    probabilities: Floats
+
     @abstractmethod
     def add(self, look: Look, scores: Floats) -> None:
         """Take in one look, with its row of `Classifier.score`."""

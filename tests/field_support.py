@@ -26,7 +26,7 @@ def command(*arguments, status=0):
 
 
 def save_looks(path, data):
-    names = "profiles", "label", "hull", "range_bin_m", *NUMBER_COLUMNS
+    names = "profiles", "label", "hull", "encounter", "range_bin_m", *NUMBER_COLUMNS
     np.savez(path, **{name: getattr(data, name) for name in names})
     return path
 

@@ -31,7 +31,7 @@ class PaperNetworkBelief(Belief):
         missing = self._classifier.radars - len(self._views)
         channels = np.concatenate(self._views + missing * [np.zeros_like(self._views[0])])
         (logits,) = self._classifier.graph.run(channels[None])
-        verdict, _, _ = self._rule.apply(logits.astype(np.float64))
+        verdict, _, self.probabilities = self._rule.apply(logits.astype(np.float64))
         if missing:
             verdict.decision, verdict.status = None, "need_radars"
         return verdict

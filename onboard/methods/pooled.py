@@ -22,6 +22,7 @@ class PooledBelief(Belief):
         self._pooled = table
         self._rule = rule
         self._pooled_sum: Floats = np.zeros(table.classes)
+        self.probabilities = np.full(table.classes, 1 / table.classes)
         self._aspect_deg: float | None = None
 
     def add(self, look: Look, scores: Floats) -> None:
@@ -32,7 +33,7 @@ class PooledBelief(Belief):
         return self._verdict_from(np.log(self._pooled_sum))
 
     def _verdict_from(self, log_likelihood: Floats) -> Verdict:
-        verdict, _, _ = self._rule.apply(log_likelihood)
+        verdict, _, self.probabilities = self._rule.apply(log_likelihood)
         verdict.aspect_deg = self._aspect_deg
         return verdict
 

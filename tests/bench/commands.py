@@ -73,7 +73,9 @@ def cases(times, library):
     """Writes inputs of `times` the usual size in the working folder, and gives what to run."""
     few = library[np.isin(library.label, TEN[:4])]
     save_looks("looks.npz", usual := repeated(few, 2000 * times))
-    save_looks("many.npz", repeated(library, 20_000 * times))
+    save_looks("many.npz", many := repeated(library, 20_000 * times))
+    fours = (np.arange(len(many)) // 4).astype(str)
+    save_looks("fours.npz", dataclasses.replace(many[many.label.argsort()], encounter=fours))
     save_looks("classes.npz", with_classes(library, 3 * times))
     wide = repeated(few, 2000)
     sea = np.tile(wide.profiles[:, :40], 4 * (times - 1))
@@ -100,6 +102,7 @@ def cases(times, library):
         yield f"train_{size}", "train", f"{size}.npz", "-o", f"{size}.nlm"
         yield f"classify_{size}", "classify", f"{size}.nlm", f"{size}.npz", "--json"
     yield "classify_large", "classify", "../ten.nlm", "many.npz", "--json"
+    yield "classify_encounters", "classify", "../ten.nlm", "fours.npz", "--json"
     yield "classify_csv", "classify", "../ten.nlm", "rows.csv", "--range-bin-m", usual.range_bin_m
     yield "api_looks", "../ten.nlm", "looks.npz"
     yield "evaluate_looks", "evaluate", "../ten.nlm", "looks.npz"

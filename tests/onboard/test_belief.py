@@ -9,6 +9,8 @@ from nextlook.onboard.api import InputError, Observer
 from nextlook.onboard.classify import Looks, classify
 from nextlook.onboard.encounter import Encounter, Mission
 from nextlook.onboard.methods.auto import BANDS, TAIL_DEGREES
+from nextlook.trainer import prepare
+from nextlook.trainer.field.refitting import beliefs
 from tests.support import simulated
 
 
@@ -42,6 +44,15 @@ def test_the_tables_are_student_t_densities(model, looks):
         cell = label, BANDS[band, index]
         expected[cell] = max(expected[cell], density + arrays["log_weight"][condition, band])
     assert np.ptp(model.classifier.score(features)[0, :-1] - expected) < 0.01
+
+
+def test_probabilities_are_never_zero_and_their_rounding_caps_no_odds(model, looks):
+    data, rows = looks["cabin"], list(range(0, 360, 15))
+    (answer,) = classify(Mission(model), Looks(model, data), [rows])
+    (steps,) = beliefs(model, prepare.training_set([data, looks["launch"]], model.recipe), [rows])
+    assert min(answer["probabilities"].values()) == 1e-12
+    assert answer["llr"] > 13
+    assert -np.log10(np.sort(steps[-1])[:-1].sum()) == pytest.approx(answer["llr"], abs=0.01)
 
 
 @pytest.mark.parametrize("angle", ["aspect_deg", "bearing_deg"])

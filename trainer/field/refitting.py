@@ -28,7 +28,8 @@ def beliefs(
         belief, steps = model.classifier.start(rule), []
         for row in rows:
             belief.add(seen[row], scores[row])
-            steps.append(list(belief.verdict().probabilities.values()))
+            belief.verdict()
+            steps.append(belief.probabilities)
         yield np.array(steps)
 
 
