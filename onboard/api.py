@@ -6,12 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.belief import BeliefSettings
-from nextlook.onboard.classify import Looks, withheld
-from nextlook.onboard.dataset import NUMBER_COLUMNS, ImageSet, ProfileSet, image_set, profile_set
-from nextlook.onboard.encounter import BLANK_ANSWER, Encounter, Mission
-from nextlook.onboard.model import Model, load_model
-from nextlook.onboard.settings import parse
+from nextlook.onboard.base.settings import parse
+from nextlook.onboard.datasets.classify import Looks, withheld
+from nextlook.onboard.datasets.look_sets import (
+    NUMBER_COLUMNS,
+    ImageSet,
+    ProfileSet,
+    image_set,
+    profile_set,
+)
+from nextlook.onboard.planning.encounter import BLANK_ANSWER, Encounter, Mission
+from nextlook.onboard.recognition.belief import BeliefSettings
+from nextlook.onboard.recognition.model import Model, load_model
 
 __all__ = ["InputError", "Model", "Observer", "load_model"]
 

@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from nextlook.firmware_iface.devices import ti_cfg
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.belief import BeliefSettings
+from nextlook.onboard.base.settings import bounded, parse, read_text, read_toml
+from nextlook.onboard.dsp.radar import Calibration, Radar
 from nextlook.onboard.planning.settings import PlannerSettings
-from nextlook.onboard.radar import Calibration, Radar
-from nextlook.onboard.settings import bounded, parse, read_text, read_toml
+from nextlook.onboard.recognition.belief import BeliefSettings
 
 
 @dataclass(frozen=True)

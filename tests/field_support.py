@@ -11,9 +11,9 @@ from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.flight_log import FORMAT_VERSION, SYNC
 from nextlook.firmware_iface.framing import pack
 from nextlook.onboard.cli import main
-from nextlook.onboard.dataset import NUMBER_COLUMNS
-from nextlook.onboard.pipeline import Pipeline
-from nextlook.onboard.recording import make_header
+from nextlook.onboard.core.pipeline import Pipeline
+from nextlook.onboard.datasets.look_sets import NUMBER_COLUMNS
+from nextlook.onboard.logs.recording import make_header
 from nextlook.trainer.rig.world import World
 
 

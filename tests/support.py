@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nextlook.onboard.dataset import profile_set
+from nextlook.onboard.datasets.look_sets import profile_set
 from nextlook.trainer.sim import data_sets
 from nextlook.trainer.sim.library import Boat
 

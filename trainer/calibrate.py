@@ -9,16 +9,16 @@ import numpy as np
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.firmware_iface.samples import IfFrame, Profile
-from nextlook.onboard.angles import signed_deg
-from nextlook.onboard.arrays import Floats
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.geo import Place
 from nextlook.onboard.config import Config
-from nextlook.onboard.geo import Place
-from nextlook.onboard.intake import Intake
-from nextlook.onboard.navigation import Navigation
-from nextlook.onboard.radar import Calibration
-from nextlook.onboard.replay import logged_events
-from nextlook.onboard.scan import Scanner
-from nextlook.onboard.track import Sight
+from nextlook.onboard.core.intake import Intake
+from nextlook.onboard.dsp.radar import Calibration
+from nextlook.onboard.logs.replay import logged_events
+from nextlook.onboard.tracking.kalman import Sight
+from nextlook.onboard.tracking.navigation import Navigation
+from nextlook.onboard.tracking.scan import Scanner
 
 #: A calibrated radar gives a peak power of 1 for one square metre at this range.
 UNIT_RANGE_M = 2000.0

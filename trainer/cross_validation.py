@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from nextlook.onboard.classify import Looks, classify, in_time_order
-from nextlook.onboard.dataset import ImageSet, ProfileSet
-from nextlook.onboard.encounter import Mission
-from nextlook.onboard.model import Model
+from nextlook.onboard.datasets.classify import Looks, classify, in_time_order
+from nextlook.onboard.datasets.look_sets import ImageSet, ProfileSet
+from nextlook.onboard.planning.encounter import Mission
+from nextlook.onboard.recognition.model import Model
 from nextlook.trainer.fit import splits
 
 Sets = Sequence[ProfileSet | ImageSet]

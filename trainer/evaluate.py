@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.angles import SECTORS, sectors_of
-from nextlook.onboard.belief import UNKNOWN
-from nextlook.onboard.classify import Looks, classify, in_time_order
-from nextlook.onboard.dataset import LookSet
-from nextlook.onboard.encounter import Mission
-from nextlook.onboard.model import Model
+from nextlook.onboard.base.angles import SECTORS, sectors_of
+from nextlook.onboard.datasets.classify import Looks, classify, in_time_order
+from nextlook.onboard.datasets.look_sets import LookSet
+from nextlook.onboard.planning.encounter import Mission
+from nextlook.onboard.recognition.belief import UNKNOWN
+from nextlook.onboard.recognition.model import Model
 from nextlook.trainer import metrics
 from nextlook.trainer.fit.svm import kernel_svm
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from nextlook.onboard.angles import sector_centre_deg
-from nextlook.onboard.output import atomic_write
-from nextlook.onboard.wording import printable
+from nextlook.onboard.base.angles import sector_centre_deg
+from nextlook.onboard.base.wording import printable
+from nextlook.onboard.base.writing import atomic_write
 
 _RATES = {"tpr": "TPR", "tnr": "TNR", "ppv": "PPV", "npv": "NPV"}
 _COLUMNS = {

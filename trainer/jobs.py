@@ -22,7 +22,7 @@ import numpy as np
 from tqdm import tqdm
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.output import atomic_write
+from nextlook.onboard.base.writing import atomic_write
 
 Job = TypeVar("Job")
 Arrays = dict[str, np.ndarray]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.base.arrays import Floats, Ints
 
 _CALIBRATION_BINS = 10
 

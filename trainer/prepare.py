@@ -7,13 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.angles import SECTORS, sectors_of
-from nextlook.onboard.arrays import Floats, Ints
-from nextlook.onboard.belief import UNKNOWN
-from nextlook.onboard.dataset import LookSet, ProfileSet, Texts
-from nextlook.onboard.detect import LONGEST_BINS, blind_zone_bins, detect
-from nextlook.onboard.features import MAX_CROP_BINS, Kind, Recipe, Returns, locate
-from nextlook.onboard.model import Conditions
+from nextlook.onboard.base.angles import SECTORS, sectors_of
+from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.datasets.look_sets import LookSet, ProfileSet, Texts
+from nextlook.onboard.dsp.detect import LONGEST_BINS, blind_zone_bins, detect
+from nextlook.onboard.dsp.features import MAX_CROP_BINS, Kind, Recipe, Returns, locate
+from nextlook.onboard.recognition.belief import UNKNOWN
+from nextlook.onboard.recognition.model import Conditions
 from nextlook.trainer.fit.training_set import TrainingSet
 
 MAX_CLASSES = 100

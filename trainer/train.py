@@ -8,9 +8,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.dataset import ProfileSet
-from nextlook.onboard.features import Kind, Recipe
-from nextlook.onboard.model import Conditions, Model, model_from_bytes
+from nextlook.onboard.datasets.look_sets import ProfileSet
+from nextlook.onboard.dsp.features import Kind, Recipe
+from nextlook.onboard.recognition.model import Conditions, Model, model_from_bytes
 from nextlook.trainer.fit.training_set import Fitted, Options, TrainingSet
 from nextlook.trainer.prepare import (
     ASPECT_FREE_METHODS,

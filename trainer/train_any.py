@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.dataset import ImageSet, LookSet, ProfileSet
-from nextlook.onboard.model import Model, model_from_bytes
+from nextlook.onboard.datasets.look_sets import ImageSet, LookSet, ProfileSet
+from nextlook.onboard.recognition.model import Model, model_from_bytes
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.train import train
 

@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import blaming
-from nextlook.onboard.classify import Looks, classify, in_time_order
+from nextlook.onboard.base.wording import answer_line, printable
+from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands import options as shared
-from nextlook.onboard.dataset import ImageSet, ProfileSet
-from nextlook.onboard.encounter import Mission
-from nextlook.onboard.model import load_model
-from nextlook.onboard.output import json_line
-from nextlook.onboard.parallel import in_parallel
-from nextlook.onboard.wording import answer_line, printable
+from nextlook.onboard.datasets.classify import Looks, classify, in_time_order
+from nextlook.onboard.datasets.look_sets import ImageSet, ProfileSet
+from nextlook.onboard.datasets.parallel import in_parallel
+from nextlook.onboard.planning.encounter import Mission
+from nextlook.onboard.recognition.model import load_model
 
 _ENCOUNTERS_AT_ONCE = 2048
 

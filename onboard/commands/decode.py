@@ -28,7 +28,7 @@ from nextlook.firmware_iface.samples import (
     TeamMessage,
     Vessel,
 )
-from nextlook.onboard.output import json_line
+from nextlook.onboard.base.writing import json_line
 
 _READ_BYTES = 2**16
 # JSON has no minus infinity, so an empty bin prints as −300 dB.

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError, blaming
-from nextlook.onboard import doctor
+from nextlook.onboard.base.wording import printable
+from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands.options import between
 from nextlook.onboard.config import Config, load_config
-from nextlook.onboard.doctor import Finding
-from nextlook.onboard.model import load_model
-from nextlook.onboard.output import json_line
-from nextlook.onboard.pipeline import Pipeline
-from nextlook.onboard.team.radio import read_key
-from nextlook.onboard.wording import printable
+from nextlook.onboard.core.pipeline import Pipeline
+from nextlook.onboard.recognition.model import load_model
+from nextlook.onboard.runtime import doctor
+from nextlook.onboard.runtime.doctor import Finding
+from nextlook.onboard.runtime.team_radio import read_key
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:

@@ -13,15 +13,15 @@ import numpy as np
 
 from nextlook.firmware_iface import flight_log
 from nextlook.firmware_iface.events import Gap, Received
-from nextlook.onboard import model as model_file
-from nextlook.onboard.angles import SECTORS, sectors_of
+from nextlook.onboard.base.angles import SECTORS, sectors_of
+from nextlook.onboard.base.wording import health_line, printable
+from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands import options as shared
-from nextlook.onboard.dataset import NUMBER_COLUMNS, ImageSet, ProfileSet
-from nextlook.onboard.features import locate
-from nextlook.onboard.output import json_line
-from nextlook.onboard.recording import logged_config, logged_model
-from nextlook.onboard.table import csv_text
-from nextlook.onboard.wording import health_line, printable
+from nextlook.onboard.datasets.look_sets import NUMBER_COLUMNS, ImageSet, ProfileSet
+from nextlook.onboard.datasets.table import csv_text
+from nextlook.onboard.dsp.features import locate
+from nextlook.onboard.logs.recording import logged_config, logged_model
+from nextlook.onboard.recognition import model as model_file
 
 Facts = dict[str, Any]
 

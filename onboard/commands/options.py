@@ -6,12 +6,19 @@ from pathlib import Path
 from typing import TypeVar
 
 from nextlook.firmware_iface.errors import InputError, blaming
-from nextlook.onboard.belief import BeliefSettings
-from nextlook.onboard.classify import Looks
-from nextlook.onboard.data_files import Reading, load_looks
-from nextlook.onboard.dataset import ARRAYS, UNITS, ImageSet, LookSet, ProfileSet, join_columns
-from nextlook.onboard.model import Model
-from nextlook.onboard.settings import parse
+from nextlook.onboard.base.settings import parse
+from nextlook.onboard.datasets.classify import Looks
+from nextlook.onboard.datasets.data_files import Reading, load_looks
+from nextlook.onboard.datasets.look_sets import (
+    ARRAYS,
+    UNITS,
+    ImageSet,
+    LookSet,
+    ProfileSet,
+    join_columns,
+)
+from nextlook.onboard.recognition.belief import BeliefSettings
+from nextlook.onboard.recognition.model import Model
 
 Number = TypeVar("Number", int, float)
 

@@ -12,16 +12,16 @@ from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import LogReader
-from nextlook.onboard import status
-from nextlook.onboard.adviser import BLANK_ADVICE, Advice
+from nextlook.onboard.base.wording import printable
 from nextlook.onboard.commands.options import between
-from nextlook.onboard.comparison import Comparison
 from nextlook.onboard.config import load_config
-from nextlook.onboard.model import load_model
-from nextlook.onboard.outputs import JsonOutput, Output, TextOutput
-from nextlook.onboard.recording import logged_model
-from nextlook.onboard.replay import Replay, trusted_config
-from nextlook.onboard.wording import printable
+from nextlook.onboard.core.adviser import BLANK_ADVICE, Advice
+from nextlook.onboard.logs.comparison import Comparison
+from nextlook.onboard.logs.recording import logged_model
+from nextlook.onboard.logs.replay import Replay, trusted_config
+from nextlook.onboard.recognition.model import load_model
+from nextlook.onboard.runtime import live_status as status
+from nextlook.onboard.runtime.outputs import JsonOutput, Output, TextOutput
 
 logger = logging.getLogger(__name__)
 

@@ -15,13 +15,13 @@ from pathlib import Path
 from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.firmware_iface.events import ModelSwap
 from nextlook.firmware_iface.ports import Inbox
-from nextlook.onboard import model as model_file
-from nextlook.onboard import status
 from nextlook.onboard.config import Config, load_config
-from nextlook.onboard.loop import Loop
-from nextlook.onboard.outputs import Console, JsonOutput, Output, TextOutput
-from nextlook.onboard.systemd import Watchdog
-from nextlook.onboard.wiring import Wiring
+from nextlook.onboard.recognition import model as model_file
+from nextlook.onboard.runtime import live_status as status
+from nextlook.onboard.runtime.loop import Loop
+from nextlook.onboard.runtime.outputs import Console, JsonOutput, Output, TextOutput
+from nextlook.onboard.runtime.systemd import Watchdog
+from nextlook.onboard.runtime.wiring import Wiring
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:

@@ -8,8 +8,8 @@ from shapely.errors import ShapelyError
 from shapely.geometry import shape
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.arrays import Bools, Complexes
-from nextlook.onboard.geo import Place, metres_per_degree
+from nextlook.onboard.base.arrays import Bools, Complexes
+from nextlook.onboard.base.geo import Place, metres_per_degree
 
 
 class Area:

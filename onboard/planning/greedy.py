@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from nextlook.onboard.angles import CELL_DEG, CELLS, cell_of
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.methods.calibration import Calibration
-from nextlook.onboard.methods.joint_belief import DEG_PER_LOOK, JointBelief
+from nextlook.onboard.base.angles import CELL_DEG, CELLS, cell_of
+from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.planning.policy import STEPS, Move, Policy, Situation
 from nextlook.onboard.planning.reward import Prospects, information
 from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.recognition.evidence import Calibration
+from nextlook.onboard.recognition.joint_belief import DEG_PER_LOOK, JointBelief
 
 # Charged to every move, so that a trifle close by does not outrank a real answer further on.
 _OVERHEAD_S = 40.0

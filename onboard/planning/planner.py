@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.angles import reported_deg
-from nextlook.onboard.belief import Belief
-from nextlook.onboard.model import Conditions, Model
+from nextlook.onboard.base.angles import reported_deg
 from nextlook.onboard.planning.policy import Policy, Situation
 from nextlook.onboard.planning.route import Geometry, Router
 from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.recognition.belief import Belief
+from nextlook.onboard.recognition.model import Conditions, Model
 
 POLICIES = {
     "information": "nextlook.onboard.planning.greedy:InformationPerSecond",

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nextlook.onboard.angles import CELL_DEG, CELLS, cell_of
-from nextlook.onboard.arrays import Floats, Ints
-from nextlook.onboard.belief import Belief
+from nextlook.onboard.base.angles import CELL_DEG, CELLS, cell_of
+from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.recognition.belief import Belief
 
 #: Cells turned about the boat after each step: clockwise in row 0, anticlockwise in row 1.
 STEPS: Ints = np.outer([1, -1], np.arange(1, CELLS))

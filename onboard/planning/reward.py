@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextlook.onboard.angles import CELL_DEG, CELLS
-from nextlook.onboard.arrays import Bools, Floats, Ints
-from nextlook.onboard.methods.calibration import Calibration
-from nextlook.onboard.methods.joint_belief import DEG_PER_LOOK, JointBelief
+from nextlook.onboard.base.angles import CELL_DEG, CELLS
+from nextlook.onboard.base.arrays import Bools, Floats, Ints
 from nextlook.onboard.planning.policy import STEPS
+from nextlook.onboard.recognition.evidence import Calibration
+from nextlook.onboard.recognition.joint_belief import DEG_PER_LOOK, JointBelief
 
 _RIVALS = 3
 # Enough for a port and a starboard hypothesis, each 25° wide.

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nextlook.onboard.angles import CELL_DEG, reported_deg
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.geo import Place, bearing_deg, toward
-from nextlook.onboard.model import Conditions
+from nextlook.onboard.base.angles import CELL_DEG, reported_deg
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.geo import Place, bearing_deg, toward
 from nextlook.onboard.planning.policy import STEPS
 from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.recognition.model import Conditions
 
 if TYPE_CHECKING:
     from nextlook.onboard.planning.area import Area

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.settings import bounded
+from nextlook.onboard.base.settings import bounded
 
 
 @dataclass(frozen=True)

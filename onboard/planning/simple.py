@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 
-from nextlook.onboard.angles import SECTORS, sector_centre_deg, sector_of
+from nextlook.onboard.base.angles import SECTORS, sector_centre_deg, sector_of
 from nextlook.onboard.planning.policy import Move, Policy, Situation
 from nextlook.onboard.planning.settings import PlannerSettings
 

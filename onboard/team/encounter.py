@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from nextlook.onboard.angles import GRID_DEG, signed_deg
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.belief import Look
-from nextlook.onboard.encounter import Encounter, Mission
+from nextlook.onboard.base.angles import GRID_DEG, signed_deg
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.planning.route import Geometry
+from nextlook.onboard.recognition.belief import Look
 from nextlook.onboard.team.fusion import Fusion
 from nextlook.onboard.team.team import Team
 

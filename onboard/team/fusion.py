@@ -1,9 +1,9 @@
 """One belief from the looks of several aircraft, whatever the order in which they arrived."""
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.belief import DecisionRule
-from nextlook.onboard.methods.joint_belief import JointBelief, LikelihoodClassifier
-from nextlook.onboard.model import Model
+from nextlook.onboard.recognition.belief import DecisionRule
+from nextlook.onboard.recognition.joint_belief import JointBelief, LikelihoodClassifier
+from nextlook.onboard.recognition.model import Model
 from nextlook.onboard.team.report import Evidence
 
 # A look that had to be sent again falls among the latest this many; an older one costs a rebuild.

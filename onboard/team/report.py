@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.belief import Look
-from nextlook.onboard.geo import Place
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.geo import Place
+from nextlook.onboard.recognition.belief import Look
 
 #: One bit of an acknowledgement each.
 RECEIPT_LOOKS = 16

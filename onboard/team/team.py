@@ -5,10 +5,10 @@ import hashlib
 import math
 from dataclasses import dataclass, field
 
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.belief import Look
-from nextlook.onboard.geo import Place
-from nextlook.onboard.model import Model
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.geo import Place
+from nextlook.onboard.recognition.belief import Look
+from nextlook.onboard.recognition.model import Model
 from nextlook.onboard.team.fusion import classifier_for
 from nextlook.onboard.team.report import RECEIPT_LOOKS, Evidence, Report
 

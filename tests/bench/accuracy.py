@@ -7,11 +7,11 @@ import time
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from nextlook.onboard.angles import signed_deg
-from nextlook.onboard.classify import Looks, classify
-from nextlook.onboard.dataset import load_profiles
-from nextlook.onboard.detect import detect
-from nextlook.onboard.encounter import Mission
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.datasets.classify import Looks, classify
+from nextlook.onboard.datasets.look_sets import load_profiles
+from nextlook.onboard.dsp.detect import detect
+from nextlook.onboard.planning.encounter import Mission
 from nextlook.trainer.evaluate import draw_encounters
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.metrics import calibration_error

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from nextlook.onboard.data_files import Reading, load_looks
-from nextlook.onboard.methods.onnx_graph import Graph
-from nextlook.onboard.model import load_model, model_from_bytes
-from nextlook.onboard.radar import Radar
+from nextlook.onboard.datasets.data_files import Reading, load_looks
+from nextlook.onboard.dsp.radar import Radar
+from nextlook.onboard.recognition.classifiers.onnx_graph import Graph
+from nextlook.onboard.recognition.model import load_model, model_from_bytes
 from nextlook.trainer.cnn.export import export
 from nextlook.trainer.cnn.networks import paper_network
 from nextlook.trainer.evaluate import draw_encounters

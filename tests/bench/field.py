@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from nextlook.onboard.angles import signed_deg
-from nextlook.onboard.model import load_model
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.evaluate import draw_encounters
 from nextlook.trainer.field.kept_looks import save_beside
 from nextlook.trainer.fit.training_set import Options

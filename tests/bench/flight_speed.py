@@ -14,8 +14,8 @@ from nextlook.firmware_iface.events import Received, Tick
 from nextlook.firmware_iface.flight_log import FORMAT_VERSION, SYNC, event_record
 from nextlook.firmware_iface.framing import pack
 from nextlook.onboard.config import Config, Input
-from nextlook.onboard.pipeline import Pipeline
-from nextlook.onboard.recording import make_header
+from nextlook.onboard.core.pipeline import Pipeline
+from nextlook.onboard.logs.recording import make_header
 from nextlook.trainer.rig.companion import config_text
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.rig.stock_model import stock_model

@@ -14,9 +14,9 @@ from sklearn.svm import SVC, LinearSVC
 
 from nextlook.firmware_iface.native import NativeDecoder
 from nextlook.firmware_iface.samples import IfFrame
-from nextlook.onboard.adviser import Adviser
-from nextlook.onboard.classify import Looks
-from nextlook.onboard.radar import Radar
+from nextlook.onboard.core.adviser import Adviser
+from nextlook.onboard.datasets.classify import Looks
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.rig.serial_rig import SerialRig

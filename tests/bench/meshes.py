@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nextlook.onboard.model import load_model
+from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.mesh.body import MeshSpec
 from nextlook.trainer.rig.in_process import fly_in_process
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario

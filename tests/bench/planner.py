@@ -10,12 +10,12 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from nextlook.onboard.classify import Looks
-from nextlook.onboard.encounter import Encounter, Mission
-from nextlook.onboard.geo import Place
-from nextlook.onboard.model import model_from_bytes
+from nextlook.onboard.base.geo import Place
+from nextlook.onboard.datasets.classify import Looks
+from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.planning.route import Geometry
 from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.recognition.model import model_from_bytes
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.rig.in_process import fly_in_process
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario

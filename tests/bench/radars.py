@@ -9,7 +9,7 @@ import os
 import numpy as np
 from matplotlib.figure import Figure
 
-from nextlook.onboard.dataset import image_set
+from nextlook.onboard.datasets.look_sets import image_set
 from nextlook.trainer.cnn.optimise import Run
 from nextlook.trainer.cnn.train import train_network
 from nextlook.trainer.mesh.airframes import AIRFRAMES

@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from nextlook.onboard.radar import Radar
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.mesh.image_sets import simulate_images
 from nextlook.trainer.mesh.mesh_target import MeshSpec, mesh_target
 from nextlook.trainer.mesh.sweep import TUBES

@@ -11,9 +11,9 @@ import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import LogReader
+from nextlook.onboard.base.geo import bearing_deg, toward
 from nextlook.onboard.config import Log
-from nextlook.onboard.geo import bearing_deg, toward
-from nextlook.onboard.radar import Radar
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.rig import expectations
 from nextlook.trainer.rig.faults import KILLS, KINDS, Fault
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario

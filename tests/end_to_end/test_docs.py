@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from nextlook.onboard.base.settings import parse
 from nextlook.onboard.cli import COMMANDS
 from nextlook.onboard.config import Config
-from nextlook.onboard.settings import parse
 from nextlook.trainer.rig.scenario import Scenario
 from tests.support import ROOT, nextlook
 

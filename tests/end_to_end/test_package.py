@@ -11,7 +11,7 @@ import zipfile
 import pytest
 
 from nextlook.onboard.config import load_config
-from nextlook.onboard.pipeline import Pipeline
+from nextlook.onboard.core.pipeline import Pipeline
 from tests.support import FIXTURES, ROOT, json_lines, nextlook, untimed
 
 PACKAGES = ("firmware_iface", "onboard", "trainer")

@@ -15,7 +15,7 @@ from nextlook.firmware_iface.framing import Deframer, pack
 from nextlook.onboard.cli import main
 from nextlook.onboard.commands import replay as replay_command
 from nextlook.onboard.config import Log
-from nextlook.onboard.model import MAGIC
+from nextlook.onboard.recognition.model import MAGIC
 from nextlook.trainer.rig.faults import Fault
 from nextlook.trainer.rig.flight import fly_and_file
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario

@@ -12,10 +12,10 @@ import pytest
 
 from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.flight_log import LogReader
-from nextlook.onboard.adviser import BLANK_ADVICE
 from nextlook.onboard.cli import main
 from nextlook.onboard.config import Config, Input, Output
-from nextlook.onboard.radar import Radar
+from nextlook.onboard.core.adviser import BLANK_ADVICE
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.rig import wires
 from nextlook.trainer.rig.expectations import judge
 from nextlook.trainer.rig.faults import KINDS, Fault

@@ -15,14 +15,14 @@ import numpy as np
 from nextlook.firmware_iface import flight_log, team_link
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Gap, ModelSwap, Received, Tick
-from nextlook.onboard import model as model_file
-from nextlook.onboard.belief import Look
+from nextlook.onboard.base.geo import Place
 from nextlook.onboard.config import Config, Input, load_config
-from nextlook.onboard.encounter import Mission
-from nextlook.onboard.geo import Place
-from nextlook.onboard.pipeline import Pipeline
-from nextlook.onboard.recording import logged_model, make_header
-from nextlook.onboard.replay import replay, trusted_config
+from nextlook.onboard.core.pipeline import Pipeline
+from nextlook.onboard.logs.recording import logged_model, make_header
+from nextlook.onboard.logs.replay import replay, trusted_config
+from nextlook.onboard.planning.encounter import Mission
+from nextlook.onboard.recognition import model as model_file
+from nextlook.onboard.recognition.belief import Look
 from nextlook.onboard.team.fusion import Fusion
 from nextlook.onboard.team.team import Team
 from tests.fuzz import decoders

@@ -8,9 +8,9 @@ import pytest
 from nextlook.firmware_iface import native
 from nextlook.firmware_iface.events import Received, Tick
 from nextlook.firmware_iface.samples import IfFrame, Position, Profile
+from nextlook.onboard.base.geo import Place
 from nextlook.onboard.config import Antenna, Config, Designation, Input, Own, Target
-from nextlook.onboard.geo import Place
-from nextlook.onboard.pipeline import Pipeline
+from nextlook.onboard.core.pipeline import Pipeline
 from tests.support import beat_signal
 
 TOWER = Own(lat_deg=10.0, lon_deg=20.0, alt_m=15.0)

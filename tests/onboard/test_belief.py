@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from nextlook.onboard.angles import signed_deg
 from nextlook.onboard.api import InputError, Observer
-from nextlook.onboard.classify import Looks, classify
-from nextlook.onboard.encounter import Encounter, Mission
-from nextlook.onboard.methods.auto import BANDS, TAIL_DEGREES
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.datasets.classify import Looks, classify
+from nextlook.onboard.planning.encounter import Encounter, Mission
+from nextlook.onboard.recognition.classifiers.auto import BANDS, TAIL_DEGREES
 from nextlook.trainer import prepare
 from nextlook.trainer.field.refitting import beliefs
 from tests.support import simulated

@@ -15,16 +15,17 @@ from nextlook.firmware_iface.events import Gap, ModelSwap, Received, Reopened, T
 from nextlook.firmware_iface.flight_log import Health, LogReader
 from nextlook.firmware_iface.ports import Inbox
 from nextlook.firmware_iface.samples import Attitude, IfFrame, Position, Profile
-from nextlook.onboard import adviser, snapshot
 from nextlook.onboard.config import Config, Input, Log, Own
-from nextlook.onboard.event_sources import live_events
-from nextlook.onboard.loop import Loop
-from nextlook.onboard.model import load_model
-from nextlook.onboard.navigation import Navigation
-from nextlook.onboard.outputs import Output
-from nextlook.onboard.pipeline import Pipeline
+from nextlook.onboard.core import adviser
+from nextlook.onboard.core import saved_state as snapshot
+from nextlook.onboard.core.pipeline import Pipeline
 from nextlook.onboard.planning.settings import PlannerSettings
-from nextlook.onboard.wiring import Wiring
+from nextlook.onboard.recognition.model import load_model
+from nextlook.onboard.runtime.event_sources import live_events
+from nextlook.onboard.runtime.loop import Loop
+from nextlook.onboard.runtime.outputs import Output
+from nextlook.onboard.runtime.wiring import Wiring
+from nextlook.onboard.tracking.navigation import Navigation
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.rig.world import World
 from tests.onboard.test_adviser import Bench

@@ -14,13 +14,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.base.settings import parse
+from nextlook.onboard.base.writing import atomic_write
 from nextlook.onboard.config import Config, load_config
-from nextlook.onboard.data_files import Reading, load_looks
-from nextlook.onboard.dataset import load_profiles, profile_set
-from nextlook.onboard.model import MAGIC, load_model, model_from_bytes
-from nextlook.onboard.output import atomic_write
-from nextlook.onboard.pipeline import Pipeline
-from nextlook.onboard.settings import parse
+from nextlook.onboard.core.pipeline import Pipeline
+from nextlook.onboard.datasets.data_files import Reading, load_looks
+from nextlook.onboard.datasets.look_sets import load_profiles, profile_set
+from nextlook.onboard.recognition.model import MAGIC, load_model, model_from_bytes
 from tests.support import FIXTURES, ROOT, real_data
 
 MODEL = (FIXTURES / "model-v1.nlm").read_bytes()

@@ -3,8 +3,8 @@ import pytest
 from scipy.io import loadmat
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.image_former import Aperture, ImageFormer
-from nextlook.onboard.radar import LIGHT_MPS
+from nextlook.onboard.dsp.image_former import Aperture, ImageFormer
+from nextlook.onboard.dsp.radar import LIGHT_MPS
 from tests.support import real_data
 
 PIXEL_M = 0.15

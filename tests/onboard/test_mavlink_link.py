@@ -4,8 +4,8 @@ from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 from nextlook.firmware_iface.devices.mavlink import MavlinkDecoder
 from nextlook.firmware_iface.samples import Attitude, Command
-from nextlook.onboard.adviser import BLANK_ADVICE
-from nextlook.onboard.mavlink_link import MavlinkLink
+from nextlook.onboard.core.adviser import BLANK_ADVICE
+from nextlook.onboard.runtime.mavlink_link import MavlinkLink
 from nextlook.trainer.rig.autopilot import Autopilot
 from nextlook.trainer.rig.vehicles import State
 

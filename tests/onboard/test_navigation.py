@@ -3,11 +3,11 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from nextlook.firmware_iface.samples import Attitude, Gimbal, Position, RadarFrame, Vessel
-from nextlook.onboard.angles import signed_deg
-from nextlook.onboard.clock import Timeline
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.base.geo import Place, bearing_deg, euler_deg, rotation
 from nextlook.onboard.config import Antenna, Config, Input
-from nextlook.onboard.geo import Place, bearing_deg, euler_deg, rotation
-from nextlook.onboard.navigation import Navigation
+from nextlook.onboard.core.clock import Timeline
+from nextlook.onboard.tracking.navigation import Navigation
 
 OWN, TARGET = Input("own"), Input("boat", role="target")
 HERE = Place(50.0, 179.999)

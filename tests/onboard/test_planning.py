@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.angles import signed_deg
-from nextlook.onboard.classify import Looks
-from nextlook.onboard.encounter import Encounter, Mission
-from nextlook.onboard.geo import Place, toward
-from nextlook.onboard.model import Conditions
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.base.geo import Place, toward
+from nextlook.onboard.datasets.classify import Looks
+from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.planning.route import Geometry, Router
 from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.recognition.model import Conditions
 from nextlook.trainer.rig.in_process import fly_in_process
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.rig.vehicles import ORIGIN

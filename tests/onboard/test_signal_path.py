@@ -4,10 +4,10 @@ import scipy.fft
 import scipy.signal
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.detect import detect, noise_floor, strongest_returns
-from nextlook.onboard.features import KINDS, Recipe, extract, locate, resample
-from nextlook.onboard.front_end import range_profile
-from nextlook.onboard.radar import Radar
+from nextlook.onboard.dsp.detect import detect, noise_floor, strongest_returns
+from nextlook.onboard.dsp.features import KINDS, Recipe, extract, locate, resample
+from nextlook.onboard.dsp.front_end import range_profile
+from nextlook.onboard.dsp.radar import Radar
 from tests.support import beat_signal, real_data
 
 RADAR = Radar()

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.table import Table, csv_text
+from nextlook.onboard.datasets.table import Table, csv_text
 
 TEXTS = st.text('ab é,;"=+-@', max_size=6).map(lambda text: " ".join(text.split()))
 ROWS = st.lists(st.tuples(TEXTS, st.floats(-1e6, 1e6, width=32), st.integers(-9, 9)), max_size=6)

@@ -18,13 +18,13 @@ from nextlook.firmware_iface import native, team_link
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.samples import Profile
-from nextlook.onboard.belief import Look
-from nextlook.onboard.classify import Looks
+from nextlook.onboard.base.geo import Place, toward
 from nextlook.onboard.config import Antenna, Config, Input, Own, TeamSettings, load_config
-from nextlook.onboard.encounter import Mission
-from nextlook.onboard.geo import Place, toward
-from nextlook.onboard.model import load_model
-from nextlook.onboard.pipeline import Pipeline
+from nextlook.onboard.core.pipeline import Pipeline
+from nextlook.onboard.datasets.classify import Looks
+from nextlook.onboard.planning.encounter import Mission
+from nextlook.onboard.recognition.belief import Look
+from nextlook.onboard.recognition.model import load_model
 from nextlook.onboard.team.fusion import Fusion
 from nextlook.onboard.team.report import Evidence, Report
 from nextlook.onboard.team.team import Team

@@ -5,9 +5,9 @@ from nextlook.firmware_iface import native
 from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.log_writer import LogWriter
 from nextlook.firmware_iface.samples import IfFrame, Position
+from nextlook.onboard.base.geo import Place
 from nextlook.onboard.config import load_config
-from nextlook.onboard.geo import Place
-from nextlook.onboard.recording import make_header
+from nextlook.onboard.logs.recording import make_header
 from tests.support import beat_signal, json_lines, nextlook, refusal
 
 REFLECTOR = Place(48.0, 11.0)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.classify import Looks
-from nextlook.onboard.features import Recipe, locate
+from nextlook.onboard.datasets.classify import Looks
+from nextlook.onboard.dsp.features import Recipe, locate
 from nextlook.trainer.evaluate import draw_encounters
 from nextlook.trainer.fit.held_out import cross_validate
 from nextlook.trainer.fit.setting import Setting

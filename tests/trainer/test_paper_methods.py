@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.api import Observer
-from nextlook.onboard.classify import Looks
+from nextlook.onboard.datasets.classify import Looks
 from nextlook.trainer import metrics
 from nextlook.trainer.fit.ks import ks_statistic
 from nextlook.trainer.fit.svm import PENALTY

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from nextlook.onboard.front_end import range_profile
-from nextlook.onboard.radar import Radar
+from nextlook.onboard.dsp.front_end import range_profile
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.calibrate import UNIT_RANGE_M
 from nextlook.trainer.rig.scenario import Aircraft
 from nextlook.trainer.rig.vehicles import Drone

@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.methods.onnx_graph import Graph
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.recognition.classifiers.onnx_graph import Graph
 
 # What the oldest onnxruntime that nextlook allows can read.
 _OPSET, _IR_VERSION = 18, 10

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nextlook.onboard.angles import GRID_DEG
+from nextlook.onboard.base.angles import GRID_DEG
 from nextlook.trainer.cnn.optimise import mixed_precision
 
 #: In half precision, with its circumstances and a signature, a code fits a 200-byte message.

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.trainer.jobs import load_arrays, save_arrays
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from nextlook.onboard.arrays import Floats, Ints
-from nextlook.onboard.methods.onnx_graph import Graph
+from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.recognition.classifiers.onnx_graph import Graph
 from nextlook.trainer.cnn.export import export
 from nextlook.trainer.cnn.networks import paper_network
 from nextlook.trainer.cnn.optimise import DEVICE, Run, mixed_precision, optimise, tensor

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.dataset import ImageSet, LookSet, ProfileSet
-from nextlook.onboard.features import Recipe
-from nextlook.onboard.image_features import image_features
-from nextlook.onboard.model import Model, model_from_bytes
+from nextlook.onboard.datasets.look_sets import ImageSet, LookSet, ProfileSet
+from nextlook.onboard.dsp.features import Recipe
+from nextlook.onboard.dsp.image_features import image_features
+from nextlook.onboard.recognition.model import Model, model_from_bytes
 from nextlook.trainer.cnn import compact, paper
 from nextlook.trainer.cnn.optimise import Run
 from nextlook.trainer.cnn.views import ImageViews, ProfileViews, image_recipe

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import fft
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.arrays import Complexes, Floats, Ints
-from nextlook.onboard.dataset import ImageSet, ProfileSet
-from nextlook.onboard.features import ImageKind, Recipe, Returns, extract
-from nextlook.onboard.image_features import check_geometry, image_features
+from nextlook.onboard.base.arrays import Complexes, Floats, Ints
+from nextlook.onboard.datasets.look_sets import ImageSet, ProfileSet
+from nextlook.onboard.dsp.features import ImageKind, Recipe, Returns, extract
+from nextlook.onboard.dsp.image_features import check_geometry, image_features
 from nextlook.trainer.cnn.networks import Encoder, image_encoder, profile_encoder
 from nextlook.trainer.fit.noise import with_noise
 from nextlook.trainer.prepare import choose_recipe, column, training_set

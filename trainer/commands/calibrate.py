@@ -10,13 +10,13 @@ import tomlkit
 
 from nextlook.firmware_iface.errors import blaming
 from nextlook.firmware_iface.flight_log import LogReader
+from nextlook.onboard.base.geo import Place
+from nextlook.onboard.base.settings import parse, read_text
+from nextlook.onboard.base.writing import atomic_write
 from nextlook.onboard.commands.options import between
 from nextlook.onboard.config import load_config
-from nextlook.onboard.geo import Place
-from nextlook.onboard.output import atomic_write
-from nextlook.onboard.radar import Calibration
-from nextlook.onboard.replay import trusted_config
-from nextlook.onboard.settings import parse, read_text
+from nextlook.onboard.dsp.radar import Calibration
+from nextlook.onboard.logs.replay import trusted_config
 from nextlook.trainer.calibrate import Reflector, calibrate
 
 logger = logging.getLogger(__name__)

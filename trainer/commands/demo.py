@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nextlook.firmware_iface.flight_log import LogReader
-from nextlook.onboard.angles import signed_deg
-from nextlook.onboard.recording import logged_model
-from nextlook.onboard.replay import differences, replay, trusted_config
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.logs.recording import logged_model
+from nextlook.onboard.logs.replay import differences, replay, trusted_config
 from nextlook.trainer.field.kept_looks import save_beside
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.report.flight_report import write_flight_report

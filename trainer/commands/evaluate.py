@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError, blaming
+from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands import options as shared
-from nextlook.onboard.encounter import Mission
-from nextlook.onboard.model import load_model
-from nextlook.onboard.output import json_line
+from nextlook.onboard.planning.encounter import Mission
+from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.evaluate import evaluate, kernel_comparison
 from nextlook.trainer.evaluation_view import as_text, save_plot
 

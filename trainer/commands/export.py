@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from nextlook.onboard.output import atomic_write
+from nextlook.onboard.base.writing import atomic_write
 from nextlook.trainer.commands.log_options import add_decoder_option
 from nextlook.trainer.commands.outputs import check_output
 from nextlook.trainer.field.export import WRITERS, read_flight

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.firmware_iface.flight_log import LogReader
-from nextlook.onboard.recording import logged_model
-from nextlook.onboard.settings import parse
-from nextlook.onboard.wording import printable
+from nextlook.onboard.base.settings import parse
+from nextlook.onboard.base.wording import printable
+from nextlook.onboard.logs.recording import logged_model
 from nextlook.trainer.commands.log_options import add_decoder_option
 from nextlook.trainer.rig.expectations import Result, judge, judge_logs, judge_wingman
 from nextlook.trainer.rig.flight import outcome, run_flight

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError, blaming
-from nextlook.onboard.angles import SECTORS
+from nextlook.onboard.base.angles import SECTORS
+from nextlook.onboard.base.geo import Place
+from nextlook.onboard.base.wording import printable
+from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands import options as shared
 from nextlook.onboard.commands.inspect import is_log
 from nextlook.onboard.config import load_config
-from nextlook.onboard.geo import Place
-from nextlook.onboard.output import json_line
-from nextlook.onboard.wording import printable
 from nextlook.trainer.commands.log_options import add_decoder_option
 from nextlook.trainer.commands.outputs import check_output
 from nextlook.trainer.evaluation_view import text_grid

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from nextlook.onboard.base.settings import parse
 from nextlook.onboard.commands.options import named_number
-from nextlook.onboard.settings import parse
 from nextlook.trainer.mesh.body import MeshSpec
 
 _MOST_NUMBERS = 100_000

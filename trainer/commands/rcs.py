@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.output import json_line
-from nextlook.onboard.settings import bounded, parse
+from nextlook.onboard.base.settings import bounded, parse
+from nextlook.onboard.base.writing import json_line
 from nextlook.trainer.commands import mesh_options
 from nextlook.trainer.mesh.body import BUILT_IN, load_body
 from nextlook.trainer.mesh.sweep import TUBES, sweep_rcs_m2

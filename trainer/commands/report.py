@@ -7,7 +7,7 @@ from pathlib import Path
 from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.onboard.commands import options as shared
 from nextlook.onboard.commands.inspect import is_log
-from nextlook.onboard.model import load_model
+from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.commands.log_options import add_decoder_option
 from nextlook.trainer.commands.outputs import check_output
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from nextlook.firmware_iface import native
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.base.settings import parse
+from nextlook.onboard.base.writing import atomic_write
 from nextlook.onboard.commands.options import between
 from nextlook.onboard.config import Config, load_config
-from nextlook.onboard.output import atomic_write
-from nextlook.onboard.settings import parse
 from nextlook.trainer.commands import mesh_options
 from nextlook.trainer.commands.mesh_options import job_options, mesh_spec, numbers
 from nextlook.trainer.field.simulated_trial import write_trial

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nextlook.firmware_iface.errors import blaming
-from nextlook.onboard.angles import SECTORS
+from nextlook.onboard.base.angles import SECTORS
+from nextlook.onboard.base.wording import printable
 from nextlook.onboard.commands import options as shared
 from nextlook.onboard.config import load_config
-from nextlook.onboard.dataset import ProfileSet
-from nextlook.onboard.features import KINDS
-from nextlook.onboard.model import Model
-from nextlook.onboard.wording import printable
+from nextlook.onboard.datasets.look_sets import ProfileSet
+from nextlook.onboard.dsp.features import KINDS
+from nextlook.onboard.recognition.model import Model
 from nextlook.trainer.commands.outputs import check_output
 from nextlook.trainer.cross_validation import cross_validate
 from nextlook.trainer.field.kept_looks import save_beside

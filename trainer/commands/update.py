@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from nextlook.firmware_iface.errors import InputError, blaming
-from nextlook.onboard.angles import SECTORS
+from nextlook.onboard.base.angles import SECTORS
+from nextlook.onboard.base.wording import printable
+from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands import options as shared
-from nextlook.onboard.model import load_model
-from nextlook.onboard.output import json_line
-from nextlook.onboard.wording import printable
+from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.commands.outputs import check_output
 from nextlook.trainer.evaluation_view import text_grid
 from nextlook.trainer.field.before_after import compare

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.angles import GRID_DEG, SECTORS, sectors_of
-from nextlook.onboard.arrays import Bools, Floats, Ints
-from nextlook.onboard.methods.auto import BANDS
-from nextlook.onboard.model import Model
+from nextlook.onboard.base.angles import GRID_DEG, SECTORS, sectors_of
+from nextlook.onboard.base.arrays import Bools, Floats, Ints
+from nextlook.onboard.recognition.classifiers.auto import BANDS
+from nextlook.onboard.recognition.model import Model
 from nextlook.trainer.field.refitting import one_look, with_arrays
 from nextlook.trainer.field.update import Update
 from nextlook.trainer.fit.tables import fit_tables

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.arrays import Floats
+from nextlook.onboard.base.arrays import Floats
 
 CLOCKS = ("utc", "gps", "gps-week")
 #: Times from the year 2001 on are dates, and smaller ones count from some start.

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.output import json_line
-from nextlook.onboard.table import csv_text
+from nextlook.onboard.base.writing import json_line
+from nextlook.onboard.datasets.table import csv_text
 from nextlook.trainer.field.log_frames import flight_lines
 
 Record = dict[str, Any]

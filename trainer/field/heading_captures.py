@@ -10,8 +10,8 @@ from nextlook.firmware_iface.devices.mavlink import Fields, Sender, TlogDecoder
 from nextlook.firmware_iface.devices.nmea import NmeaDecoder
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.samples import Attitude, Position, Sample
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.table import MAX_BYTES
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.datasets.table import MAX_BYTES
 
 _READ_BYTES = 2**16
 _MAX_FIX_INTERVAL_S = 2.5

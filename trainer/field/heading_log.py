@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError, blaming
-from nextlook.onboard.arrays import Complexes, Floats
-from nextlook.onboard.table import TIME_NAMES, Table
+from nextlook.onboard.base.arrays import Complexes, Floats
+from nextlook.onboard.datasets.table import TIME_NAMES, Table
 
 # A 1 Hz device may miss one sample.
 _MAX_GAP_S = 2.5

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.arrays import Bools, Floats, Ints
-from nextlook.onboard.dataset import NUMBER_COLUMNS, TEXT_COLUMNS, ProfileSet
+from nextlook.onboard.base.arrays import Bools, Floats, Ints
+from nextlook.onboard.datasets.look_sets import NUMBER_COLUMNS, TEXT_COLUMNS, ProfileSet
 from nextlook.trainer.field.clocks import FIRST_UTC_S
 from nextlook.trainer.field.heading_log import HeadingLog, read_heading_log
 from nextlook.trainer.field.labels import Span

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.arrays import Bools
-from nextlook.onboard.dataset import ProfileSet
-from nextlook.onboard.features import Returns
-from nextlook.onboard.model import Model, load_model
+from nextlook.onboard.base.arrays import Bools
+from nextlook.onboard.datasets.look_sets import ProfileSet
+from nextlook.onboard.dsp.features import Returns
+from nextlook.onboard.recognition.model import Model, load_model
 from nextlook.trainer.fit.training_set import TrainingSet
 from nextlook.trainer.jobs import load_arrays, save_arrays
 from nextlook.trainer.prepare import training_set, usable_sets

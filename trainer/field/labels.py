@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError, blaming
-from nextlook.onboard.cells import is_number
-from nextlook.onboard.table import Table
+from nextlook.onboard.datasets.cells import is_number
+from nextlook.onboard.datasets.table import Table
 
 #: Degrees true, the boat's own log, its course over the ground, or what the recording holds.
 Heading = float | Path | Literal["course", "recorded"]

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import LogReader
-from nextlook.onboard.adviser import BLANK_ADVICE, Advice, Seen
-from nextlook.onboard.recording import logged_model, logged_origin_s
-from nextlook.onboard.replay import Replay, trusted_config
+from nextlook.onboard.core.adviser import BLANK_ADVICE, Advice, Seen
+from nextlook.onboard.logs.recording import logged_model, logged_origin_s
+from nextlook.onboard.logs.replay import Replay, trusted_config
 
 
 @dataclass(slots=True)

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.io
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.dataset import MAX_BYTES, NUMBER_COLUMNS, TEXT_COLUMNS
+from nextlook.onboard.datasets.look_sets import MAX_BYTES, NUMBER_COLUMNS, TEXT_COLUMNS
 
 _BYTES_PER_VALUE = 8
 _DAMAGE = (ArithmeticError, LookupError, MemoryError, OSError, TypeError, ValueError, zlib.error)

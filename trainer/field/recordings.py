@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.adviser import UNDER_WAY_MPS
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.dataset import ProfileSet, profile_set
-from nextlook.onboard.detect import LONGEST_BINS, blind_zone_bins, detect
-from nextlook.onboard.geo import bearing_deg
-from nextlook.onboard.tracker import Contact
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.geo import bearing_deg
+from nextlook.onboard.core.adviser import UNDER_WAY_MPS
+from nextlook.onboard.datasets.look_sets import ProfileSet, profile_set
+from nextlook.onboard.dsp.detect import LONGEST_BINS, blind_zone_bins, detect
+from nextlook.onboard.tracking.tracker import Contact
 from nextlook.trainer.field.log_frames import WatchedReplay
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.belief import BeliefSettings, DecisionRule, Look
-from nextlook.onboard.model import Model
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.recognition.belief import BeliefSettings, DecisionRule, Look
+from nextlook.onboard.recognition.model import Model
 from nextlook.trainer.fit.training_set import TrainingSet
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.arrays import Complexes, Floats
-from nextlook.onboard.geo import Place, bearing_deg, toward
-from nextlook.onboard.output import atomic_write
-from nextlook.onboard.radar import Radar
-from nextlook.onboard.table import csv_text
+from nextlook.onboard.base.arrays import Complexes, Floats
+from nextlook.onboard.base.geo import Place, bearing_deg, toward
+from nextlook.onboard.base.writing import atomic_write
+from nextlook.onboard.datasets.table import csv_text
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.sim.data_sets import POINTING_SIGMA_DEG
 from nextlook.trainer.sim.echo import Echo, Sea, View
 from nextlook.trainer.sim.library import Boat, build_target

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.angles import signed_deg
-from nextlook.onboard.arrays import Bools, Complexes, Floats, Ints
-from nextlook.onboard.dataset import ProfileSet
-from nextlook.onboard.geo import Place
-from nextlook.onboard.radar import Radar
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.base.arrays import Bools, Complexes, Floats, Ints
+from nextlook.onboard.base.geo import Place
+from nextlook.onboard.datasets.look_sets import ProfileSet
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.field import clocks
 from nextlook.trainer.field.heading_log import HeadingLog, Series
 from nextlook.trainer.field.recordings import Recording

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.arrays import Bools
-from nextlook.onboard.dataset import ProfileSet
-from nextlook.onboard.model import Conditions, Model, model_from_bytes
+from nextlook.onboard.base.arrays import Bools
+from nextlook.onboard.datasets.look_sets import ProfileSet
+from nextlook.onboard.recognition.model import Conditions, Model, model_from_bytes
 from nextlook.trainer import prepare
 from nextlook.trainer.field.kept_looks import repeats
 from nextlook.trainer.fit.training_set import Options, Previous, TrainingSet

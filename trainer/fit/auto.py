@@ -6,8 +6,8 @@ import itertools
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.angles import sectors_of
-from nextlook.onboard.features import Recipe, Returns
+from nextlook.onboard.base.angles import sectors_of
+from nextlook.onboard.dsp.features import Recipe, Returns
 from nextlook.trainer.fit import ks
 from nextlook.trainer.fit.held_out import calibrate, cross_validate
 from nextlook.trainer.fit.noise import with_noise

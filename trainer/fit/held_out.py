@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from nextlook.onboard.angles import CELLS, GRID_DEG, bell
-from nextlook.onboard.arrays import Floats, Ints
-from nextlook.onboard.belief import MEASURED_SIGMA_DEG
-from nextlook.onboard.methods.auto import BANDS, LikelihoodTables
-from nextlook.onboard.methods.calibration import fit_statistic
-from nextlook.onboard.methods.joint_belief import aspect_prior
+from nextlook.onboard.base.angles import CELLS, GRID_DEG, bell
+from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.recognition.belief import MEASURED_SIGMA_DEG
+from nextlook.onboard.recognition.classifiers.auto import BANDS, LikelihoodTables
+from nextlook.onboard.recognition.evidence import fit_statistic
+from nextlook.onboard.recognition.joint_belief import aspect_prior
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.tables import cells_of, fit_tables
 from nextlook.trainer.fit.training_set import BLOCKS, TrainingSet

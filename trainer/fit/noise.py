@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.features import Returns, locate
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.dsp.features import Returns, locate
 
 _DEGREES = 2 * 16  # of freedom, in the mean power of the paper's sixteen chirps
 

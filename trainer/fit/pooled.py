@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.features import Recipe
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.dsp.features import Recipe
 from nextlook.trainer.fit.svm import fit_svm, smoothed_posterior, vote_arrays
 from nextlook.trainer.fit.training_set import Fitted, Options, TrainingSet
 

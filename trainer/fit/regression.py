@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from nextlook.onboard.angles import CELLS, bell
-from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.base.angles import CELLS, bell
+from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.training_set import TrainingSet
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.angles import SECTORS, sectors_of
-from nextlook.onboard.features import Recipe
+from nextlook.onboard.base.angles import SECTORS, sectors_of
+from nextlook.onboard.dsp.features import Recipe
 from nextlook.trainer.fit import pooled
 from nextlook.trainer.fit.svm import fit_svm, smoothed_posterior, vote_arrays
 from nextlook.trainer.fit.training_set import Fitted, Options, TrainingSet

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from nextlook.onboard.features import Kind
+from nextlook.onboard.dsp.features import Kind
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.arrays import Ints
-from nextlook.onboard.classify import in_time_order
-from nextlook.onboard.dataset import LookSet
-from nextlook.onboard.features import Returns
+from nextlook.onboard.base.arrays import Ints
+from nextlook.onboard.datasets.classify import in_time_order
+from nextlook.onboard.datasets.look_sets import LookSet
+from nextlook.onboard.dsp.features import Returns
 from nextlook.trainer.fit.training_set import BLOCKS, TrainingSet
 from nextlook.trainer.prepare import classes_of, column
 

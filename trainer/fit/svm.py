@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.base.arrays import Floats, Ints
 
 #: For standardised features. The paper states none; a few dozen looks want a soft margin.
 PENALTY = 0.1

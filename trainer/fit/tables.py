@@ -6,9 +6,9 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
 
-from nextlook.onboard.angles import CELL_DEG, CELLS, GRID_DEG, bell, signed_deg
-from nextlook.onboard.arrays import Floats, Ints
-from nextlook.onboard.methods.auto import BANDS
+from nextlook.onboard.base.angles import CELL_DEG, CELLS, GRID_DEG, bell, signed_deg
+from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.recognition.classifiers.auto import BANDS
 from nextlook.trainer.fit.regression import Regression, regress
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.svm import fit_svm

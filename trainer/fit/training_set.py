@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nextlook.onboard.arrays import Bools, Floats, Ints
-from nextlook.onboard.belief import Arrays
-from nextlook.onboard.dataset import Texts
-from nextlook.onboard.features import Kind, Recipe, Returns, extract
-from nextlook.onboard.model import Description
+from nextlook.onboard.base.arrays import Bools, Floats, Ints
+from nextlook.onboard.datasets.look_sets import Texts
+from nextlook.onboard.dsp.features import Kind, Recipe, Returns, extract
+from nextlook.onboard.recognition.belief import Arrays
+from nextlook.onboard.recognition.model import Description
 from nextlook.trainer.fit.setting import Setting
 
 FOLDS = 6

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats
+from nextlook.onboard.base.arrays import Floats
 from nextlook.trainer.mesh.mesh import Mesh, assemble
 from nextlook.trainer.mesh.shapes import both_sides, lathe, loft
 

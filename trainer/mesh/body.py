@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.settings import bounded
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.settings import bounded
 from nextlook.trainer.mesh.airframes import AIRFRAMES
 from nextlook.trainer.mesh.boats import BOATS
 from nextlook.trainer.mesh.materials import reflectivities

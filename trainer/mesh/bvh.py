@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.trainer.mesh.vectors import Vector, compiled, cross, dot, minus, row
 
 FAR_M = 1e30

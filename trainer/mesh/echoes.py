@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextlook.onboard.arrays import Complexes, Floats
+from nextlook.onboard.base.arrays import Complexes, Floats
 
 
 class Echoes(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.trainer.mesh.bvh import FAR_M, MISS, Bvh, cast_ray, new_stack
 from nextlook.trainer.mesh.echoes import Echoes
 from nextlook.trainer.mesh.integrals import segment_shares, wave

@@ -11,10 +11,10 @@ from typing import Literal
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.arrays import Complexes
-from nextlook.onboard.image_former import ImageFormer
-from nextlook.onboard.image_motion import nearer
-from nextlook.onboard.settings import bounded, parse
+from nextlook.onboard.base.arrays import Complexes
+from nextlook.onboard.base.settings import bounded, parse
+from nextlook.onboard.dsp.image_former import ImageFormer
+from nextlook.onboard.dsp.image_motion import nearer
 from nextlook.trainer.jobs import Arrays, run_jobs
 from nextlook.trainer.mesh.body import Body, MeshSpec, load_body, varied
 from nextlook.trainer.mesh.phase_history import Collection

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.base.arrays import Floats, Ints
 
 # Corners that agree to this share of the mesh's size are one vertex. Three fit in a 64-bit key.
 _WELD = 2.0**-20

@@ -9,7 +9,7 @@ import numpy as np
 import trimesh
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.arrays import Floats
+from nextlook.onboard.base.arrays import Floats
 from nextlook.trainer.mesh.mesh import Mesh, assemble
 
 SUFFIXES = (".stl", ".obj", ".ply", ".glb")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats, Ints
-from nextlook.onboard.radar import Radar
+from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.jobs import content_key, load_arrays, save_arrays
 from nextlook.trainer.mesh.body import Body, MeshSpec, load_body, varied
 from nextlook.trainer.mesh.echoes import Echoes

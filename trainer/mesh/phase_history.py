@@ -6,9 +6,9 @@ import numpy as np
 from scipy import fft
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.arrays import Complexes, Floats
-from nextlook.onboard.image_former import Aperture
-from nextlook.onboard.radar import LIGHT_MPS
+from nextlook.onboard.base.arrays import Complexes, Floats
+from nextlook.onboard.dsp.image_former import Aperture
+from nextlook.onboard.dsp.radar import LIGHT_MPS
 from nextlook.trainer.mesh.echoes import Echoes
 from nextlook.trainer.mesh.vectors import compiled, dot, row
 

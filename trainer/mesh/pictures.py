@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.projections.polar import PolarAxes
 
-from nextlook.onboard.arrays import Floats, Ints
-from nextlook.onboard.output import atomic_write
+from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.base.writing import atomic_write
 from nextlook.trainer.mesh.body import Body
 from nextlook.trainer.mesh.bvh import FAR_M, MISS, Bvh, build_bvh, cast_ray, new_stack
 from nextlook.trainer.mesh.mesh import area_vectors_m2

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import i0e
 
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.radar import LIGHT_MPS
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.dsp.radar import LIGHT_MPS
 from nextlook.trainer.mesh.bvh import Bvh
 from nextlook.trainer.mesh.shadows import Shadows, cast_shadows
 from nextlook.trainer.mesh.vectors import Vector, vector

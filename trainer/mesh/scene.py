@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nextlook.onboard.radar import LIGHT_MPS
+from nextlook.onboard.dsp.radar import LIGHT_MPS
 from nextlook.trainer.mesh.body import Body
 from nextlook.trainer.mesh.bvh import FAR_M, build_bvh, new_stack
 from nextlook.trainer.mesh.echoes import Echoes

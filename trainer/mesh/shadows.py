@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.trainer.mesh.bvh import OVERLAP, Bvh
 from nextlook.trainer.mesh.vectors import Triangle, Vector, compiled, cross, dot, minus, row, vector
 

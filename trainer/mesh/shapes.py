@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nextlook.onboard.arrays import Floats
+from nextlook.onboard.base.arrays import Floats
 
 Span = tuple[float, float]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats
+from nextlook.onboard.base.arrays import Floats
 from nextlook.trainer.mesh.mesh import Mesh, assemble
 from nextlook.trainer.mesh.shapes import lathe, sheet
 

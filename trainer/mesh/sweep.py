@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats
+from nextlook.onboard.base.arrays import Floats
 from nextlook.trainer.jobs import Arrays, content_key, run_jobs
 from nextlook.trainer.mesh.body import Body
 

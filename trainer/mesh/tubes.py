@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.trainer.mesh.bvh import FAR_M, MISS, Bvh, cast_ray
 from nextlook.trainer.mesh.echoes import Echoes
 from nextlook.trainer.mesh.integrals import triangle_shares

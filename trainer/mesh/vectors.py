@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from nextlook.onboard.arrays import Floats
+from nextlook.onboard.base.arrays import Floats
 
 Vector = tuple[float, float, float]
 Triangle = tuple[Vector, Vector, Vector]

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from nextlook.onboard.angles import CELL_DEG, CELLS, SECTORS, sectors_of
-from nextlook.onboard.arrays import Floats, Ints
-from nextlook.onboard.features import PAPER_CROP_BINS, Recipe
+from nextlook.onboard.base.angles import CELL_DEG, CELLS, SECTORS, sectors_of
+from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.dsp.features import PAPER_CROP_BINS, Recipe
 from nextlook.trainer.fit import ks
 from nextlook.trainer.fit.training_set import TrainingSet
 from nextlook.trainer.report.drawing import ASPECT_AXIS, Picture, legend, names, panels, picture

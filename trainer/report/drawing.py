@@ -13,8 +13,8 @@ import numpy as np
 from cycler import cycler
 from matplotlib.figure import Figure
 
-from nextlook.onboard.arrays import Floats
-from nextlook.onboard.wording import printable
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.wording import printable
 from nextlook.trainer.report.page import COLOURS, data_url
 
 ASPECT_AXIS = {"xlim": (0, 360), "xticks": range(0, 361, 90), "xlabel": "aspect (°)"}

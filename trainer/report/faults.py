@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from nextlook.firmware_iface.flight_log import Health
-from nextlook.onboard.adviser import Advice
-from nextlook.onboard.wording import health_line, printable
+from nextlook.onboard.base.wording import health_line, printable
+from nextlook.onboard.core.adviser import Advice
 
 _NO_FAULT = ("ok", "no_model")
 

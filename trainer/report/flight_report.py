@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.adviser import Advice, Seen
-from nextlook.onboard.angles import CELLS, reported_deg
-from nextlook.onboard.geo import Place
-from nextlook.onboard.wording import advice_line, health_line, printable
+from nextlook.onboard.base.angles import CELLS, reported_deg
+from nextlook.onboard.base.geo import Place
+from nextlook.onboard.base.wording import advice_line, health_line, printable
+from nextlook.onboard.core.adviser import Advice, Seen
 from nextlook.trainer.field.log_frames import Line, flight_lines
 from nextlook.trainer.report.faults import Faults
 from nextlook.trainer.report.page import COLOURS, write_page

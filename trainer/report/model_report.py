@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.classify import Looks, classify
-from nextlook.onboard.dataset import ImageSet, LookSet, ProfileSet, join_columns
-from nextlook.onboard.encounter import Mission
-from nextlook.onboard.features import locate
-from nextlook.onboard.model import Model
+from nextlook.onboard.datasets.classify import Looks, classify
+from nextlook.onboard.datasets.look_sets import ImageSet, LookSet, ProfileSet, join_columns
+from nextlook.onboard.dsp.features import locate
+from nextlook.onboard.planning.encounter import Mission
+from nextlook.onboard.recognition.model import Model
 from nextlook.trainer.field.kept_looks import load_kept, repeats
 from nextlook.trainer.prepare import column
 from nextlook.trainer.report import data_figures, drawing, score_figures

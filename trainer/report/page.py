@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from nextlook.onboard.output import atomic_write
+from nextlook.onboard.base.writing import atomic_write
 
 #: Told apart by people with the common kinds of colour blindness. Further classes repeat them.
 COLOURS = (

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import auc, roc_curve
 
-from nextlook.onboard.angles import SECTORS, sectors_of, signed_deg
-from nextlook.onboard.arrays import Floats, Ints
+from nextlook.onboard.base.angles import SECTORS, sectors_of, signed_deg
+from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.trainer import metrics
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.report.drawing import (

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.angles import SECTORS, sectors_of
-from nextlook.onboard.arrays import Floats, Ints
-from nextlook.onboard.dataset import ProfileSet
-from nextlook.onboard.features import Recipe
-from nextlook.onboard.model import Model
+from nextlook.onboard.base.angles import SECTORS, sectors_of
+from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.datasets.look_sets import ProfileSet
+from nextlook.onboard.dsp.features import Recipe
+from nextlook.onboard.recognition.model import Model
 from nextlook.trainer import prepare
 from nextlook.trainer.field.kept_looks import has_network
 from nextlook.trainer.field.refitting import beliefs, one_look, with_arrays

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
-from nextlook.onboard.adviser import BLANK_ADVICE
-from nextlook.onboard.angles import signed_deg
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.core.adviser import BLANK_ADVICE
 from nextlook.trainer.rig.devices import Device
 from nextlook.trainer.rig.vehicles import State
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import LogReader
-from nextlook.onboard.belief import UNKNOWN
-from nextlook.onboard.recording import logged_config, logged_model
-from nextlook.onboard.replay import Replay, differences
+from nextlook.onboard.logs.recording import logged_config, logged_model
+from nextlook.onboard.logs.replay import Replay, differences
+from nextlook.onboard.recognition.belief import UNKNOWN
 from nextlook.trainer.rig.faults import KILLS, Fault
 from nextlook.trainer.rig.scenario import Scenario
 from nextlook.trainer.rig.serial_rig import Flight, Heard

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.settings import bounded
+from nextlook.onboard.base.settings import bounded
 
 
 class Kind(NamedTuple):

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from nextlook.firmware_iface import team_link
 from nextlook.firmware_iface.events import Received
-from nextlook.onboard.adviser import Advice
-from nextlook.onboard.model import Model
-from nextlook.onboard.pipeline import Pipeline
+from nextlook.onboard.core.adviser import Advice
+from nextlook.onboard.core.pipeline import Pipeline
+from nextlook.onboard.recognition.model import Model
 from nextlook.trainer.rig.formation import abreast, wingmen
 from nextlook.trainer.rig.world import TEAM, World
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from nextlook.onboard.output import atomic_write
-from nextlook.onboard.wording import printable
+from nextlook.onboard.base.wording import printable
+from nextlook.onboard.base.writing import atomic_write
 from nextlook.trainer.rig.expectations import Result
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.flight_log import LogReader
-from nextlook.onboard.adviser import Advice
 from nextlook.onboard.config import Config
-from nextlook.onboard.replay import trusted_config
+from nextlook.onboard.core.adviser import Advice
+from nextlook.onboard.logs.replay import trusted_config
 from nextlook.trainer.rig.devices import Device
 from nextlook.trainer.rig.line_faults import Burst
 from nextlook.trainer.rig.scenario import Scenario

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.belief import BeliefSettings
+from nextlook.onboard.base.settings import bounded, parse, read_toml
 from nextlook.onboard.config import (
     Antenna,
     Designation,
@@ -16,9 +16,9 @@ from nextlook.onboard.config import (
     with_area,
     with_radar_cfg,
 )
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.onboard.planning.settings import PlannerSettings
-from nextlook.onboard.radar import Radar
-from nextlook.onboard.settings import bounded, parse, read_toml
+from nextlook.onboard.recognition.belief import BeliefSettings
 from nextlook.onboard.team.team import MAX_AIRCRAFT
 from nextlook.trainer.mesh.body import BUILT_IN
 from nextlook.trainer.rig.faults import Fault

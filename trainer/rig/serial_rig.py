@@ -16,9 +16,9 @@ from nextlook.firmware_iface import native
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.framing import Deframer, Message
 from nextlook.firmware_iface.samples import RadarFrame
-from nextlook.onboard.adviser import BLANK_ADVICE, Advice
 from nextlook.onboard.config import Bench, Config, Output
-from nextlook.onboard.intake import Intake
+from nextlook.onboard.core.adviser import BLANK_ADVICE, Advice
+from nextlook.onboard.core.intake import Intake
 from nextlook.trainer.rig.companion import PATIENCE_S, Companion, LoopFailure
 from nextlook.trainer.rig.faults import KILLS, Fault
 from nextlook.trainer.rig.line_faults import Burst, LineFaults

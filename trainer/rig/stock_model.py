@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from nextlook.onboard.dataset import ProfileSet, profile_set
-from nextlook.onboard.model import Model
+from nextlook.onboard.datasets.look_sets import ProfileSet, profile_set
+from nextlook.onboard.recognition.model import Model
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.sim import data_sets
 from nextlook.trainer.sim.library import Boat

@@ -3,7 +3,7 @@
 import pyais
 
 from nextlook.firmware_iface.devices.values import KNOT_MPS
-from nextlook.onboard.geo import bearing_deg
+from nextlook.onboard.base.geo import bearing_deg
 from nextlook.trainer.rig.devices import Device
 from nextlook.trainer.rig.vehicles import State
 

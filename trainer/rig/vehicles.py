@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from nextlook.onboard.geo import Place, toward
+from nextlook.onboard.base.geo import Place, toward
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay
 
 #: Where the boat starts, unless the scenario says.

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from nextlook.onboard.angles import signed_deg
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.base.geo import Place, bearing_deg, toward
 from nextlook.onboard.config import Config, Input, TeamSettings
-from nextlook.onboard.geo import Place, bearing_deg, toward
-from nextlook.onboard.pipeline import SILENCES
+from nextlook.onboard.core.pipeline import SILENCES
 from nextlook.trainer.rig.devices import make_device
 from nextlook.trainer.rig.faults import Fault
 from nextlook.trainer.rig.line_faults import Burst

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nextlook.onboard.angles import bell, signed_deg
-from nextlook.onboard.arrays import Bools, Floats
+from nextlook.onboard.base.angles import bell, signed_deg
+from nextlook.onboard.base.arrays import Bools, Floats
 from nextlook.trainer.sim.target import Scatterers, toward_radar
 
 _FACING_SIGMA_DEG = 55.0

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextlook.firmware_iface.samples import IfFrame
-from nextlook.onboard.radar import Radar
-from nextlook.onboard.settings import bounded
+from nextlook.onboard.base.settings import bounded
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.mesh.body import load_body
 from nextlook.trainer.sim.echo import Echo, Sea, View
 from nextlook.trainer.sim.library import Boat, build_target

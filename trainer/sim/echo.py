@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nextlook.onboard.arrays import Complexes, Floats
-from nextlook.onboard.features import PAPER_CROP_BINS
-from nextlook.onboard.radar import Radar
-from nextlook.onboard.settings import bounded
+from nextlook.onboard.base.arrays import Complexes, Floats
+from nextlook.onboard.base.settings import bounded
+from nextlook.onboard.dsp.features import PAPER_CROP_BINS
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.sim.target import Target, toward_radar
 
 _TRANSMIT_W = 0.2

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.radar import Radar
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.mesh.body import MeshSpec
 from nextlook.trainer.sim.boats import DESIGNS, PointBoat
 from nextlook.trainer.sim.target import Target

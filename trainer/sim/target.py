@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from nextlook.onboard.arrays import Floats
+from nextlook.onboard.base.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.samples import Image, PhaseHistory
 from nextlook.onboard.api import Observer, load_model
-from nextlook.onboard.classify import Looks, classify, in_time_order
 from nextlook.onboard.config import Antenna, Config, Input, Own
-from nextlook.onboard.dataset import image_set
-from nextlook.onboard.encounter import Mission
-from nextlook.onboard.methods.onnx_graph import Graph
-from nextlook.onboard.pipeline import Pipeline
+from nextlook.onboard.core.pipeline import Pipeline
+from nextlook.onboard.datasets.classify import Looks, classify, in_time_order
+from nextlook.onboard.datasets.look_sets import image_set
+from nextlook.onboard.planning.encounter import Mission
+from nextlook.onboard.recognition.classifiers.onnx_graph import Graph
 from nextlook.trainer.cnn import export, optimise
 from nextlook.trainer.cnn.networks import paper_network
 from nextlook.trainer.cnn.optimise import Run, tensor

@@ -1,6 +1,6 @@
 import pytest
 
-from nextlook.onboard.radar import Radar
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.field.simulated_trial import write_trial
 from nextlook.trainer.sim.library import Boat
 

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import FORMAT_VERSION, SYNC
 from nextlook.firmware_iface.framing import pack
-from nextlook.onboard.angles import signed_deg
-from nextlook.onboard.classify import Looks, classify
-from nextlook.onboard.dataset import load_profiles
-from nextlook.onboard.encounter import Mission
-from nextlook.onboard.radar import Calibration
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.datasets.classify import Looks, classify
+from nextlook.onboard.datasets.look_sets import load_profiles
+from nextlook.onboard.dsp.radar import Calibration
+from nextlook.onboard.planning.encounter import Mission
 from nextlook.trainer.field.labels import read_spans
 from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
 from tests.field_support import command, write_log

@@ -11,8 +11,8 @@ from pymavlink.dialects.v20 import ardupilotmega as mavlink
 from pynmeagps import calc_checksum
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.angles import signed_deg
-from nextlook.onboard.dataset import load_profiles
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.datasets.look_sets import load_profiles
 from nextlook.trainer.field.heading_log import read_heading_log
 from tests.field_support import command
 

@@ -4,8 +4,8 @@ import json
 import numpy as np
 import pytest
 
-from nextlook.onboard.methods.auto import BANDS
-from nextlook.onboard.model import load_model
+from nextlook.onboard.recognition.classifiers.auto import BANDS
+from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.field.kept_looks import save_beside
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.training_set import Options

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import trimesh
 
-from nextlook.onboard.radar import LIGHT_MPS
+from nextlook.onboard.dsp.radar import LIGHT_MPS
 from nextlook.trainer.mesh.body import Body
 from nextlook.trainer.mesh.mesh import assemble
 from nextlook.trainer.mesh.mesh_files import read_mesh

@@ -5,7 +5,7 @@ import pytest
 import trimesh
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.settings import parse
+from nextlook.onboard.base.settings import parse
 from nextlook.trainer.mesh.body import BUILT_IN, MeshSpec, load_body, varied
 from tests.support import real_data
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import trimesh
 
-from nextlook.onboard.radar import Radar
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.mesh import mesh_target as module
 from nextlook.trainer.mesh.mesh_target import MeshSpec, mesh_target
 from nextlook.trainer.mesh.routes import view_axes

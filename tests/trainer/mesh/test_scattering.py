@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import trimesh
 
-from nextlook.onboard.radar import LIGHT_MPS
+from nextlook.onboard.dsp.radar import LIGHT_MPS
 from nextlook.trainer.mesh.body import Body
 from nextlook.trainer.mesh.bvh import FAR_M, MISS, build_bvh, cast_ray, new_stack
 from nextlook.trainer.mesh.integrals import triangle_shares

@@ -11,10 +11,10 @@ from mcap.reader import make_reader
 from shapely.geometry import shape
 
 from nextlook.firmware_iface.flight_log import LogReader
-from nextlook.onboard.angles import signed_deg
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.base.geo import Place
+from nextlook.onboard.base.wording import advice_line
 from nextlook.onboard.config import Log
-from nextlook.onboard.geo import Place
-from nextlook.onboard.wording import advice_line
 from nextlook.trainer.report import flight_report
 from nextlook.trainer.rig.faults import Fault
 from nextlook.trainer.rig.flight import run_flight

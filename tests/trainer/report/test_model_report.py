@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from nextlook.onboard.classify import Looks
-from nextlook.onboard.model import load_model
+from nextlook.onboard.datasets.classify import Looks
+from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.field.kept_looks import kept_path
 from tests.bench.accuracy import Outcome, singles
 from tests.field_support import command, save_looks

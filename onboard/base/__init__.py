@@ -1,0 +1,1 @@
+"""What every other package uses: arrays, angles, places, settings, files and advice."""

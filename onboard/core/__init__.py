@@ -1,0 +1,1 @@
+"""Events to advice, with no I/O."""

@@ -1,0 +1,1 @@
+"""Stored looks: reading, checking and classifying them. None of this flies."""

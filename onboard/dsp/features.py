@@ -1,0 +1,207 @@
+"""From a located return to a feature vector. Flight and training both use only this code."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.base.arrays import Floats, Ints, pick
+from nextlook.onboard.base.settings import bounded
+from nextlook.onboard.dsp.detect import SPAN_BINS, strongest_returns
+
+RECIPE_VERSION = 1
+PAPER_CROP_BINS = 50
+MAX_CROP_BINS = 64
+
+ProfileKind = Literal["log-norm", "log", "linear-norm", "linear", "power", "shape", "shape-norm"]
+ImageKind = Literal["magnitude", "complex"]
+Kind = Literal[ProfileKind, ImageKind]
+KINDS: tuple[Kind, ...] = get_args(ProfileKind)
+
+# Coarser data has lost detail that the model needs; much finer data is likely a unit mistake.
+_COARSEST_BIN_RATIO = 1.25
+_FINEST_BIN_RATIO = 1 / 16
+_SAME_BIN_TOLERANCE = 0.005
+# Between the logarithm, which magnifies clutter, and amplitude, which one glint dominates.
+_SHAPE_EXPONENT = 0.2
+_SMOOTHING_BINS = 0.6
+_SMOOTHING_TAPS = np.arange(-2, 4)
+_BINS = np.arange(SPAN_BINS)
+_MOMENTS = np.column_stack([np.ones(SPAN_BINS), _BINS])
+_CROP_MEAN = np.full(PAPER_CROP_BINS, 1 / PAPER_CROP_BINS, np.float32)
+_MIDDLE = SPAN_BINS // 2
+_ROWS_AT_ONCE = 2**21
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a model's features are made."""
+
+    kind: Kind
+    range_bin_m: float = bounded(0.375, 1e-4, 1e3)
+    crop_bins: int = bounded(PAPER_CROP_BINS, 8, MAX_CROP_BINS)
+    #: Power is corrected to this range by the fourth-power law, where a look's range is known.
+    reference_range_m: float | None = bounded(None, 1e-3, 1e7)
+    #: Rows and columns, for a model of images; and their size, where the data states it.
+    image_shape: tuple[int, int] | None = bounded(None, 8, 256)
+    pixel_m: float | None = bounded(None, 1e-4, 1e3)
+    version: int = RECIPE_VERSION
+
+    @property
+    def uses_absolute_power(self) -> bool:
+        return self.image_shape is None and not self.kind.endswith("-norm")
+
+
+@dataclass(frozen=True)
+class Returns:
+    """Windows of SPAN_BINS centred on each target's strongest bin, in units of its noise floor."""
+
+    over_floor: Floats
+    floor: Floats
+
+    def __getitem__(self, rows: Ints | slice) -> "Returns":
+        return Returns(self.over_floor[rows], self.floor[rows])
+
+    @classmethod
+    def join(cls, parts: list["Returns"]) -> "Returns":
+        return cls(
+            np.concatenate([part.over_floor for part in parts]),
+            np.concatenate([part.floor for part in parts]),
+        )
+
+    @property
+    def snr_db(self) -> Floats:
+        """The paper's measure: mean power over its 50-bin crop, against the floor."""
+        mean: Floats = _paper_crop(self, PAPER_CROP_BINS).dot(_CROP_MEAN)
+        return np.log10(mean) * 10
+
+
+def bin_ratio(data_bin_m: float, model_bin_m: float) -> float:
+    """Model bins per data bin; refuses data that cannot be brought to the model's bins."""
+    ratio = data_bin_m / model_bin_m
+    if not _FINEST_BIN_RATIO <= ratio <= _COARSEST_BIN_RATIO:
+        raise InputError(
+            f"range bins of {data_bin_m:.4g} m are too {'coarse' if ratio > 1 else 'fine'} "
+            f"to resample to the model's {model_bin_m:.4g} m"
+        )
+    return 1.0 if abs(ratio - 1) < _SAME_BIN_TOLERANCE else ratio
+
+
+def resample(profiles: Floats, ratio: float) -> Floats:
+    """Mean power over each new bin, of which there are `ratio` to an old one."""
+    if ratio == 1:
+        return profiles
+    bins = profiles.shape[1]
+    edges = np.minimum(np.arange(max(1, int(bins * ratio + 1e-6)) + 1) / ratio, bins)
+    whole = np.minimum(edges.astype(int), bins - 1)
+    through = np.cumsum(profiles, axis=1, dtype=np.float64)[:, whole]
+    integral = through - (whole + 1 - edges) * profiles[:, whole]
+    return np.asarray(np.maximum(np.diff(integral) * ratio, 0).astype(np.float32))
+
+
+def cut(profiles: Floats, peak_bins: Ints, floor: Floats) -> Returns:
+    """Where a window runs off the profile, it is filled with the floor."""
+    # Keeps noiseless data finite: no radar spans 120 dB inside one window.
+    floor = np.maximum(floor, 1e-12 * pick(profiles, peak_bins))
+    looks, bins = profiles.shape
+    padded = np.empty((looks, bins + SPAN_BINS), profiles.dtype)
+    padded[:] = floor[:, None]
+    padded[:, _MIDDLE : _MIDDLE + bins] = profiles
+    windows = _spans(padded, peak_bins[:, None] + _BINS) / floor[:, None]
+    return Returns(np.maximum(windows, 1e-3, out=windows), floor)
+
+
+def _spans(rows: Floats, columns: Ints) -> Floats:
+    """These columns of each row."""
+    if len(rows) > 1:
+        columns += np.arange(0, rows.size, rows.shape[1])[:, None]
+    return rows.take(columns)
+
+
+def locate(profiles: Floats, data_bin_m: float, model_bin_m: float) -> Returns:
+    """The return in each row of a data set, on the model's range bins."""
+    ratio = bin_ratio(data_bin_m, model_bin_m)
+    parts = []
+    for rows in np.array_split(profiles, min(len(profiles), profiles.size // _ROWS_AT_ONCE + 1)):
+        resampled = resample(rows, ratio)
+        parts.append(cut(resampled, *strongest_returns(resampled)))
+    return Returns.join(parts)
+
+
+def extract(recipe: Recipe, returns: Returns, range_m: Floats) -> Floats:
+    """Features for each return. `range_m` is NaN where it is unknown."""
+    if recipe.kind in ("shape", "shape-norm"):
+        shape = _centred_shape(returns.over_floor, recipe.crop_bins)
+        if recipe.uses_absolute_power:
+            shape *= _scale(recipe, returns, range_m) ** _SHAPE_EXPONENT
+        else:
+            shape *= recipe.crop_bins / np.add.reduce(shape, 1, keepdims=True)
+        detail = _spectrum(shape, recipe.crop_bins * 3 // 8 + 1)[:, 1:] * math.sqrt(
+            recipe.crop_bins
+        )
+        return np.concatenate([shape, detail], axis=1)
+
+    crop = _paper_crop(returns, recipe.crop_bins) * _scale(recipe, returns, range_m)
+    if recipe.kind == "power":
+        return np.asarray(10 * np.log10(crop.mean(axis=1, keepdims=True)))
+    if recipe.kind in ("log", "log-norm"):
+        crop = 10 * np.log10(crop)
+    if not recipe.uses_absolute_power:
+        crop -= crop.min(axis=1, keepdims=True)
+        crop /= np.maximum(crop.max(axis=1, keepdims=True), np.finfo(float).tiny)
+    return _spectrum(crop, recipe.crop_bins // 2 + 1)
+
+
+def _scale(recipe: Recipe, returns: Returns, range_m: Floats) -> Floats:
+    """From units of the floor to power, as it would be at the reference range."""
+    scale = returns.floor.astype(np.float64)[:, None]
+    if recipe.reference_range_m is not None and recipe.uses_absolute_power:
+        spreading = (range_m[:, None] / recipe.reference_range_m) ** 4
+        scale *= np.where(np.isnan(spreading), 1.0, spreading)
+    return scale
+
+
+def _paper_crop(returns: Returns, bins: int) -> Floats:
+    return returns.over_floor[:, _MIDDLE - bins // 2 : _MIDDLE + (bins + 1) // 2]
+
+
+def _spectrum(rows: Floats, terms: int) -> Floats:
+    """Magnitudes of the first terms of each row's Fourier series."""
+    return np.abs((rows @ _fourier_basis(rows.shape[1], terms)).view(np.complex128))
+
+
+@functools.cache
+def _fourier_basis(bins: int, terms: int) -> Floats:
+    # At this size a product costs a third of an FFT call.
+    basis = np.fft.rfft(np.eye(bins), norm="forward")[:, :terms]
+    return np.ascontiguousarray(basis).view(np.float64)
+
+
+def _centred_shape(over_floor: Floats, bins: int) -> Floats:
+    """The compressed profile about its centroid. The strongest bin jumps between scatterers."""
+    excess = np.maximum(over_floor - 1, 1e-9)
+    moments = excess.dot(_first_moments(bins))
+    moments = (excess * (np.abs(_BINS - moments[:, 1:] / moments[:, :1]) < 0.4 * bins)).dot(
+        _MOMENTS
+    )
+    whole, fraction = np.divmod(moments[:, 1:] / moments[:, :1] - (bins - 1) / 2, 1)
+    taps = np.exp(np.square(_SMOOTHING_TAPS - fraction) * (-0.5 / _SMOOTHING_BINS**2))
+    taps /= np.add.reduce(taps, 1, keepdims=True)
+    nearby = _spans(over_floor**_SHAPE_EXPONENT, _tap_columns(bins)[whole[:, 0].astype(int)])
+    smoothed: Floats = taps[:, None] @ nearby.reshape(-1, len(_SMOOTHING_TAPS), bins)
+    return smoothed[:, 0]
+
+
+@functools.cache
+def _first_moments(bins: int) -> Floats:
+    return np.where((np.abs(_BINS - _MIDDLE) < 0.5 * bins)[:, None], _MOMENTS, 0.0)
+
+
+@functools.cache
+def _tap_columns(bins: int) -> Ints:
+    """The bins under each tap, for each start of the crop. Negative starts index from the end."""
+    starts = np.roll(np.arange(-bins, SPAN_BINS), -bins)[:, None]
+    return (starts + (_SMOOTHING_TAPS[:, None] + np.arange(bins)).ravel()).clip(0, SPAN_BINS - 1)

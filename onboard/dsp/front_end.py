@@ -1,0 +1,141 @@
+"""IF samples to a range profile: window, FFT, alignment of the chirps, mean power."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextlook.onboard.base.arrays import Complexes, Floats
+
+# A Kaiser filter six blocks long, on a band oversampled twice, keeps aliases below -100 dB.
+_TAPS = 6
+_OVERSAMPLING = 2
+_KAISER_BETA = 14.0
+# Samples are turned into floats this many at a time, to be multiplied while still in cache.
+_CACHED_SAMPLES = 80_000
+# The walk over a burst is rounded to this, far inside a bin, so that its ramps can be reused.
+_WALK_STEP_BINS = 0.2
+# Those of a wide gate are seldom needed twice, and would swell the cache to megabytes.
+_MAX_KEPT_WEIGHTS = 8000
+_FULL_SCALE = 32767
+
+
+def bin_count(samples: NDArray[Any]) -> int:
+    """Real samples cannot tell positive from negative beat frequencies, and so give half."""
+    return int(samples.shape[1] if samples.dtype.kind == "c" else samples.shape[1] // 2)
+
+
+def is_clipped(samples: NDArray[Any]) -> bool:
+    """Whether a 16-bit ADC saturates, which fills the profile with targets that are not there."""
+    middle = samples[len(samples) // 2]
+    if middle.dtype != np.int16 or -_FULL_SCALE < middle.min() <= middle.max() < _FULL_SCALE:
+        return False
+    clipped = (middle >= _FULL_SCALE) | (middle <= -_FULL_SCALE)
+    return int(np.count_nonzero(clipped)) > len(middle) // 1000
+
+
+def range_profile(
+    samples: NDArray[Any], walk_bins: float = 0.0, gate: range | None = None
+) -> Floats:
+    """Mean power in each bin of `gate` (default: all), as it stood in the middle of the burst.
+
+    `walk_bins` is how far the echo moves outward from one chirp to the next. A complex tone of
+    amplitude A has power A². A narrow gate is filtered out and decimated first, which gives the
+    same bins for a fraction of the work.
+    """
+    chirps, length = samples.shape
+    gate = range(bin_count(samples)) if gate is None else gate
+    block = _block_length(length, len(gate))
+    series = _decimate(samples, block, gate.start + len(gate) // 2) if block > 1 else samples
+    weights = _weights if series.size <= _MAX_KEPT_WEIGHTS else _weights.__wrapped__
+    steps = round(walk_bins * chirps / _WALK_STEP_BINS)
+    # Walking inward is walking outward with the chirps in reverse order.
+    aligned = series * weights(length, block, chirps, abs(steps))[:: -1 if steps < 0 else 1]
+    spectra = np.fft.fft(aligned.astype(np.complex64, copy=False), norm="forward").view(np.float32)
+    squares = np.einsum("cb,cb->b", spectra, spectra)
+    bins = np.arange(gate.start, gate.stop) % (length // block)
+    power: Floats = (squares[::2] + squares[1::2]).take(bins)
+    power /= _filter_gain(length, block, len(gate), chirps)
+    return power
+
+
+@functools.lru_cache(maxsize=64)
+def _block_length(length: int, gate_bins: int) -> int:
+    longest = min(length // (_OVERSAMPLING * max(gate_bins, 128)), _CACHED_SAMPLES)
+    return next((block for block in range(longest, 2 * _TAPS, -1) if length % block == 0), 1)
+
+
+@functools.lru_cache(maxsize=16)
+def _low_pass(block: int) -> Floats:
+    taps = np.kaiser(_TAPS * block, _KAISER_BETA)
+    return taps / float(taps.sum())
+
+
+@functools.lru_cache(maxsize=32)
+def _band_pass(length: int, block: int, centre_bin: int) -> Floats:
+    turns = np.arange(_TAPS * block) * (centre_bin / length)
+    taps = (_low_pass(block) * np.exp(-2j * np.pi * turns)).reshape(_TAPS, block)
+    return np.stack([taps.real, taps.imag], axis=1, dtype=np.float32).reshape(-1, block)
+
+
+def _decimate(samples: NDArray[Any], block: int, centre_bin: int) -> Complexes:
+    """Band-pass each chirp about `centre_bin` and keep one sample per block.
+
+    The last few of each chirp run into the next one; the window gives them no weight.
+    """
+    taps = _band_pass(samples.shape[1], block, centre_bin)
+    blocks = samples.reshape(-1, block)
+    count = len(blocks)
+    # Each tap's real and imaginary share of each block, and a margin for the last blocks.
+    kind = np.complex64 if samples.dtype.kind == "c" else np.float32
+    parts = np.empty((2 * _TAPS, count + _TAPS), kind)
+    parts[:, count:] = 0
+    step = _CACHED_SAMPLES // block
+    for start in range(0, count, step):
+        rows = slice(start, min(start + step, count))
+        np.matmul(taps, blocks[rows].astype(kind).T, out=parts[:, rows])
+    row_bytes, item_bytes = parts.strides
+    strides = 2 * row_bytes + item_bytes, row_bytes, item_bytes
+    real, imaginary = np.add.reduce(np.ndarray((_TAPS, 2, count), kind, parts, 0, strides))
+    series = np.empty(count, np.complex64)
+    if kind is np.float32:
+        series.real, series.imag = real, imaginary
+    else:
+        series[:] = real + 1j * imaginary
+    return series.reshape(len(samples), -1)
+
+
+@functools.lru_cache(maxsize=10)
+def _weights(length: int, block: int, chirps: int, walk_steps: int) -> Complexes:
+    """The Hann window at each kept sample, times the phase ramps that undo the walk."""
+    window, ramp_rad = _window(length, block)
+    half = (chirps + 1) // 2
+    shift_bins = (np.arange(half) - (chirps - 1) / 2) * (walk_steps * _WALK_STEP_BINS / chirps)
+    phase_rad = shift_bins.astype(np.float32)[:, None] * ramp_rad
+    weights = np.empty((chirps, len(window)), np.complex64)
+    weights.real[:half], weights.imag[:half] = (
+        window * np.cos(phase_rad),
+        window * np.sin(phase_rad),
+    )
+    # The later chirps are shifted as far the other way.
+    np.conjugate(weights[: chirps - half][::-1], out=weights[half:])
+    return weights
+
+
+@functools.lru_cache(maxsize=8)
+def _window(length: int, block: int) -> tuple[Floats, Floats]:
+    """At each kept sample: the Hann window, and the phase that shifts a chirp by one bin."""
+    span = _TAPS * block if block > 1 else 1
+    starts = np.arange(0, length, block)
+    fraction = ((starts + (span - 1) / 2) / length).astype(np.float32)
+    window = 2 * np.sin(np.pi * fraction) ** 2 * (starts + span <= length)
+    return window, -2 * np.pi * (fraction - 0.5)
+
+
+@functools.lru_cache(maxsize=64)
+def _filter_gain(length: int, block: int, gate_bins: int, chirps: int) -> Floats:
+    if block == 1:
+        return np.full(1, chirps, np.float32)
+    response = chirps * np.abs(np.fft.fft(_low_pass(block), length)) ** 2
+    return np.asarray(response[np.arange(gate_bins) - gate_bins // 2], np.float32)

@@ -1,0 +1,111 @@
+"""All that is known about one target, and where to look at it next."""
+
+from typing import Any
+
+from nextlook.onboard.base.angles import SECTORS, reported_deg, sector_of
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.planning.planner import Planner
+from nextlook.onboard.planning.route import Geometry
+from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.recognition.belief import Belief, BeliefSettings, DecisionRule, Look
+from nextlook.onboard.recognition.model import Model
+
+#: The keys of a `classify` line, which advice shares.
+BLANK_ANSWER: dict[str, Any] = dict.fromkeys(
+    (
+        "status",
+        "label",
+        "probabilities",
+        "decision",
+        "novelty",
+        "llr",
+        "aspect_deg",
+        "target_heading_deg",
+        "plan",
+        "next_aspect_deg",
+        "next_bearing_deg",
+        "viewpoint",
+        "skip_frames",
+        "looks",
+    )
+)
+
+
+class Mission:
+    """What all encounters share: the model, when to decide, and how to plan."""
+
+    def __init__(
+        self,
+        model: Model | None,
+        belief: BeliefSettings | None = None,
+        planner: PlannerSettings | None = None,
+        frame_s: float = 1.48,
+    ) -> None:
+        self.model = model
+        self.rule = DecisionRule(model.classes, belief or BeliefSettings()) if model else None
+        self.planner = Planner(planner or PlannerSettings(), model, frame_s)
+
+
+class Encounter:
+    """Without a model it only counts looks, and advises the aspects that lack them."""
+
+    def __init__(self, mission: Mission) -> None:
+        #: By aspect where the heading is measured, else by bearing.
+        self.looks_per_sector = [0] * SECTORS
+        self._looks = 0
+        self._mission = mission
+        self._policy = mission.planner.new_policy()
+        self._belief: Belief | None = None
+        if mission.model and mission.rule:
+            self._belief = mission.model.start(mission.rule)
+        self._first = self._last = Look(0.0)
+        self._proposed: str | None = None
+
+    def observe(self, look: Look, code: Floats | None) -> None:
+        """Add a look, given as one row from its classifier's `encode` where there is a model."""
+        model, scores = self._mission.model, None
+        if model and code is not None:
+            (scores,) = model.part(imaged=look.imaged).classifier.score_codes(code)
+        self.add(look, scores)
+
+    def add(self, look: Look, scores: Floats | None) -> None:
+        if self._belief is not None and scores is not None:
+            self._belief.add(look, scores)
+        angle_deg = look.bearing_deg if look.measured_aspect_deg is None else look.aspect_deg
+        if angle_deg is not None:
+            self.looks_per_sector[sector_of(angle_deg)] += 1
+        self._first = self._first if self._looks else look
+        self._last = look
+        self._looks += 1
+
+    def answer(self, geometry: Geometry | None = None, *, plan: bool = True) -> dict[str, Any]:
+        """The belief and the plan after the latest look."""
+        answer = self._answer(geometry, plan)
+        if geometry is not None and answer["viewpoint"] is None:
+            answer["viewpoint"] = self._mission.planner.router.way_out(geometry)
+        return answer
+
+    def headings(self) -> Floats | None:
+        """The belief behind the latest answer's `target_heading_deg`."""
+        return self._belief.headings() if self._belief else None
+
+    def _answer(self, geometry: Geometry | None, plan: bool) -> dict[str, Any]:
+        look, answer = self._last, BLANK_ANSWER | {"looks": self._looks}
+        if self._belief is None:
+            aspect_deg = look.measured_aspect_deg
+            answer |= {"status": "no_model", "aspect_deg": reported_deg(aspect_deg)}
+        else:
+            verdict = self._belief.verdict()
+            aspect_deg = verdict.aspect_deg
+            answer |= verdict.fields(look.bearing_deg)
+            if verdict.status != "ok" or not plan:
+                return answer
+            repeated, self._proposed = verdict.decision == self._proposed, verdict.decision
+            if verdict.decision is not None and (repeated or not self._mission.planner.skips):
+                return answer | {"plan": "decided"}
+        elapsed_s = (look.time_s or 0.0) - (self._first.time_s or 0.0)
+        answer |= self._mission.planner.advise(
+            self._policy, self._belief, aspect_deg, look.bearing_deg, geometry, elapsed_s
+        )
+        # Where frames are skipped, no neighbour evens out an odd one, so the next must confirm it.
+        return answer | {"decision": None, "skip_frames": 0} if answer["decision"] else answer

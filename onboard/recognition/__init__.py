@@ -1,0 +1,1 @@
+"""Features to a belief about the boat."""

@@ -1,0 +1,1 @@
+"""The threads, ports and outputs around the pipeline."""

@@ -1,0 +1,125 @@
+"""The onboard loop: ports to pipeline to outputs, with everything logged on the way."""
+
+import contextlib
+import ctypes
+import dataclasses
+import logging
+import secrets
+import threading
+import time
+
+from nextlook.firmware_iface.events import Event, ModelSwap, Tick
+from nextlook.firmware_iface.framing import Message
+from nextlook.onboard.base.wording import printable
+from nextlook.onboard.config import Config
+from nextlook.onboard.core.adviser import Advice
+from nextlook.onboard.core.pipeline import Pipeline
+from nextlook.onboard.logs.recording import Recorder
+from nextlook.onboard.recognition.model import Model
+from nextlook.onboard.runtime.event_sources import BENCH_CLOCK, bench_events, live_events
+from nextlook.onboard.runtime.outputs import Output
+from nextlook.onboard.runtime.team_radio import Radio
+from nextlook.onboard.runtime.wiring import Wiring
+
+# A fast radar's frames may queue this long, so that one hiccup of the scheduler drops none.
+_MIN_LATE_S = 0.1
+
+# glibc keeps the pages that a burst of frames once needed, unless asked. musl has no such call.
+_release_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", bool)
+
+logger = logging.getLogger(__name__)
+
+
+class Loop:
+    """Opens the ports, then begins the log: a bad setting or port raises and leaves no file."""
+
+    def __init__(
+        self, config: Config, model: Model | None, wiring: Wiring, also: list[Output]
+    ) -> None:
+        if config.team:
+            team = dataclasses.replace(config.team, launch=secrets.randbits(44))
+            config = dataclasses.replace(config, team=team)
+        self._config = config
+        self._wiring = wiring
+        self._pipeline = Pipeline(config, model)
+        # Before the outputs, as one of them may share its port.
+        self._clock = config.bench and wiring.port(config.bench.clock_port, name=BENCH_CLOCK)
+        self._outputs = wiring.connect(config, self._pipeline.intake.decoders) + also
+        self._radio = Radio(config, wiring) if config.team else None
+        self._log = wiring.enter_context(contextlib.closing(Recorder(config, model)))
+        self._health_due_s = config.log.health_interval_s
+        self._reset_s = dict.fromkeys(config.inputs, 0.0)
+        self._slowest_ms = 0.0
+        self._failed_outputs = 0
+
+    def fly(self, stop: threading.Event) -> None:
+        """Run until `stop` is set."""
+        inbox = self._wiring.inbox
+        if self._clock:
+            events = bench_events(inbox, stop, self._clock.send)
+        else:
+            events = live_events(inbox, stop, max(self._config.radar.frame_interval_s, _MIN_LATE_S))
+        logger.info("ready; logging to %s", self._log.path or "nowhere")
+        for event in events:
+            if self._radio:
+                self._radio.admit(event)
+            self._log.event(event)
+            start_s = time.monotonic()
+            lines = self._pipeline.handle(event)
+            for advice in lines:
+                self._deliver(advice, event, start_s)
+            if self._radio:
+                self._radio.send(self._pipeline.team_reports())
+            if isinstance(event, Tick):
+                self._tick(event.time_s)
+            elif isinstance(event, ModelSwap):
+                logger.info("%s", printable(self._pipeline.model_news))
+            # Just after a line, no frame is half read and there is most time to spare.
+            if lines:
+                self._log.rotate_if_due(self._pipeline)
+        self._report_health()
+
+    def _deliver(self, advice: Advice, event: Event, start_s: float) -> None:
+        done_s = time.monotonic()
+        timing = advice["timing"] = {"compute_ms": round(1e3 * (done_s - start_s), 3)}
+        if not self._clock:
+            timing["latency_ms"] = round(1e3 * (done_s - event.time_s), 3)
+        self._slowest_ms = max(self._slowest_ms, *timing.values())
+        for output in self._outputs:
+            try:
+                output.advise(advice)
+            except Exception:
+                self._failed_outputs += 1
+                if self._failed_outputs == 1:
+                    logger.exception("internal error in an output; the loop goes on")
+        self._log.advice(advice)
+
+    def _tick(self, time_s: float) -> None:
+        intake = self._pipeline.intake
+        for output in self._outputs:
+            output.tick(time_s)
+        if intake.now_s >= self._health_due_s:
+            self._health_due_s = intake.now_s + self._config.log.health_interval_s
+            self._report_health()
+            _release_free_memory(0)
+        # Reopening loses bytes, and on the rig's clock every byte is counted.
+        for name, source in () if self._clock else self._config.inputs.items():
+            waited = intake.traffic[name].heard_s - self._reset_s[name] > intake.garbled_s
+            if waited and intake.trouble(name) == "garbled":
+                self._reset_s[name] = intake.now_s
+                self._wiring.ports[source.port].reset()
+
+    def _report_health(self) -> None:
+        health: Message = self._pipeline.health() | {
+            "utc_s": round(time.time(), 3),
+            "slowest_ms": self._slowest_ms,
+            "unsent_messages": sum(port.unsent for port in self._wiring.ports.values()),
+            "log": self._log.state,
+            "unlogged_records": self._log.dropped_records,
+        }
+        health["forged_messages"] = self._radio.verifier.refused if self._radio else 0
+        health["internal_errors"] += self._failed_outputs
+        self._slowest_ms = 0.0
+        self._log.health(health)
+        for output in self._outputs:
+            output.health(health)

@@ -1,0 +1,1 @@
+"""Frames and poses to contacts."""
