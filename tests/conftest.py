@@ -20,7 +20,7 @@ def private_cache(tmp_path_factory):
 def model():
     """The default method on four simulated boats, two of them near twins."""
     from nextlook.trainer.fit.training_set import Options
-    from nextlook.trainer.train import train
+    from nextlook.trainer.models.train import train
     from tests.support import simulated
 
     return train([simulated(["cabin", "dinghy", "launch", "launch-twin"], 720, 6)], Options())

@@ -14,7 +14,7 @@ from nextlook.onboard.cli import main
 from nextlook.onboard.core.pipeline import Pipeline
 from nextlook.onboard.datasets.look_sets import NUMBER_COLUMNS
 from nextlook.onboard.logs.recording import make_header
-from nextlook.trainer.rig.world import World
+from nextlook.trainer.world.world import World
 
 
 def command(*arguments, status=0):

@@ -12,10 +12,10 @@ from nextlook.onboard.datasets.classify import Looks, classify
 from nextlook.onboard.datasets.look_sets import load_profiles
 from nextlook.onboard.dsp.detect import detect
 from nextlook.onboard.planning.encounter import Mission
-from nextlook.trainer.evaluate import draw_encounters
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.metrics import calibration_error
-from nextlook.trainer.train import train
+from nextlook.trainer.models.train import train
+from nextlook.trainer.scoring.evaluate import draw_encounters
+from nextlook.trainer.scoring.metrics import calibration_error
 from tests.support import real_data
 
 

@@ -16,16 +16,16 @@ from nextlook.onboard.recognition.classifiers.onnx_graph import Graph
 from nextlook.onboard.recognition.model import load_model, model_from_bytes
 from nextlook.trainer.cnn.export import export
 from nextlook.trainer.cnn.networks import paper_network
-from nextlook.trainer.evaluate import draw_encounters
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.mesh.body import MeshSpec
+from nextlook.trainer.mesh.geometry.body import MeshSpec
+from nextlook.trainer.models.train import train
+from nextlook.trainer.models.train_any import train_any
 from nextlook.trainer.rig.flight import run_flight
-from nextlook.trainer.rig.in_process import fly_in_process
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Formation, Scenario
 from nextlook.trainer.rig.serial_rig import SerialRig
-from nextlook.trainer.rig.world import World
-from nextlook.trainer.train import train
-from nextlook.trainer.train_any import train_any
+from nextlook.trainer.scoring.evaluate import draw_encounters
+from nextlook.trainer.world.in_process import fly_in_process
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Formation, Scenario
+from nextlook.trainer.world.world import World
 from tests.bench.accuracy import Outcome, measured, singles
 from tests.bench.planner import TWINS
 from tests.support import nextlook, peak_rss_mb, real_data, simulated

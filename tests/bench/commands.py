@@ -17,9 +17,9 @@ import trimesh
 from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.cli import COMMANDS
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.rig.stock_model import stock_model
 from nextlook.trainer.sim.boats import DESIGNS
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
 from tests.bench import flight_speed, frame
 from tests.field_support import save_looks, write_log
 from tests.support import COMMAND, simulated

@@ -10,11 +10,11 @@ import numpy as np
 
 from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.recognition.model import load_model
-from nextlook.trainer.evaluate import draw_encounters
-from nextlook.trainer.field.kept_looks import save_beside
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
-from nextlook.trainer.train import train
+from nextlook.trainer.models.kept_looks import save_beside
+from nextlook.trainer.models.train import train
+from nextlook.trainer.scoring.evaluate import draw_encounters
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
 from tests.bench.accuracy import Outcome, measured, singles
 from tests.field_support import save_looks, write_log
 from tests.support import nextlook, simulated

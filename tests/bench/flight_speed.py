@@ -17,10 +17,10 @@ from nextlook.onboard.config import Config, Input
 from nextlook.onboard.core.pipeline import Pipeline
 from nextlook.onboard.logs.recording import make_header
 from nextlook.trainer.rig.companion import config_text
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.rig.stock_model import stock_model
 from nextlook.trainer.rig.wires import Terminal
-from nextlook.trainer.rig.world import World
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.world.world import World
 from tests.support import COMMAND, peak_rss_mb
 
 REPEATS = 3

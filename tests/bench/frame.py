@@ -18,10 +18,10 @@ from nextlook.onboard.core.adviser import Adviser
 from nextlook.onboard.datasets.classify import Looks
 from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.models.train import train
 from nextlook.trainer.rig.serial_rig import SerialRig
-from nextlook.trainer.rig.world import World
-from nextlook.trainer.train import train
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.world.world import World
 from tests.support import peak_rss_mb, simulated
 
 FRAMES = 40

@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.models.train import train
 from nextlook.trainer.rig.serial_rig import SerialRig
-from nextlook.trainer.rig.world import World
-from nextlook.trainer.train import train
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.world.world import World
 from tests.support import peak_rss_mb, simulated
 
 SETTLE_FRAMES = 6

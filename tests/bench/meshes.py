@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.onboard.recognition.model import load_model
-from nextlook.trainer.mesh.body import MeshSpec
-from nextlook.trainer.rig.in_process import fly_in_process
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
-from nextlook.trainer.rig.world import World
+from nextlook.trainer.mesh.geometry.body import MeshSpec
 from nextlook.trainer.sim.echo import Sea
+from nextlook.trainer.world.in_process import fly_in_process
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.world.world import World
 from tests.support import nextlook, real_data
 
 FLIGHTS = int(os.environ.get("FLIGHTS", 120))

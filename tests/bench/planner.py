@@ -17,10 +17,10 @@ from nextlook.onboard.planning.route import Geometry
 from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.recognition.model import model_from_bytes
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.rig.in_process import fly_in_process
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
-from nextlook.trainer.rig.world import World
-from nextlook.trainer.train import train
+from nextlook.trainer.models.train import train
+from nextlook.trainer.world.in_process import fly_in_process
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.world.world import World
 from tests.bench.accuracy import measured
 from tests.support import simulated
 

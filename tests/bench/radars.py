@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from nextlook.onboard.datasets.look_sets import image_set
 from nextlook.trainer.cnn.optimise import Run
 from nextlook.trainer.cnn.train import train_network
-from nextlook.trainer.mesh.airframes import AIRFRAMES
-from nextlook.trainer.mesh.body import MeshSpec
+from nextlook.trainer.mesh.geometry.airframes import AIRFRAMES
+from nextlook.trainer.mesh.geometry.body import MeshSpec
 from nextlook.trainer.mesh.image_sets import simulate_images
 from tests.bench.accuracy import Outcome, bearings_only
 

@@ -15,13 +15,13 @@ from nextlook.onboard.base.geo import bearing_deg, toward
 from nextlook.onboard.config import Log
 from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.rig import expectations
-from nextlook.trainer.rig.faults import KILLS, KINDS, Fault
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.rig.serial_rig import SerialRig
 from nextlook.trainer.rig.stock_model import LIBRARY, stock_model
-from nextlook.trainer.rig.vehicles import boat_state
-from nextlook.trainer.rig.world import World
 from nextlook.trainer.sim.echo import Sea
+from nextlook.trainer.world.faults import KILLS, KINDS, Fault
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.world.vehicles import boat_state
+from nextlook.trainer.world.world import World
 
 HOURS = float(os.environ.get("SOAK_HOURS", 24))
 KILL_COUNT = int(os.environ.get("SOAK_KILLS", 100))

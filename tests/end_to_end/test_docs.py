@@ -12,7 +12,7 @@ import pytest
 from nextlook.onboard.base.settings import parse
 from nextlook.onboard.cli import COMMANDS
 from nextlook.onboard.config import Config
-from nextlook.trainer.rig.scenario import Scenario
+from nextlook.trainer.world.scenario import Scenario
 from tests.support import ROOT, nextlook
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

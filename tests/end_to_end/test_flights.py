@@ -12,11 +12,11 @@ from nextlook.firmware_iface import native
 from nextlook.firmware_iface.samples import Position
 from nextlook.onboard.config import Config, Input, Own
 from nextlook.trainer.rig.flight import fly_and_file
-from nextlook.trainer.rig.scenario import load_scenario
-from nextlook.trainer.rig.transponder import MMSI
-from nextlook.trainer.rig.world import World
 from nextlook.trainer.sim import data_sets
 from nextlook.trainer.sim.library import Boat
+from nextlook.trainer.world.scenario import load_scenario
+from nextlook.trainer.world.transponder import MMSI
+from nextlook.trainer.world.world import World
 from tests.rig_support import HandTerminal, next_line, running
 from tests.support import ROOT, json_lines, nextlook, refusal, untimed
 

@@ -16,10 +16,10 @@ from nextlook.onboard.cli import main
 from nextlook.onboard.commands import replay as replay_command
 from nextlook.onboard.config import Log
 from nextlook.onboard.recognition.model import MAGIC
-from nextlook.trainer.rig.faults import Fault
 from nextlook.trainer.rig.flight import fly_and_file
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
-from nextlook.trainer.rig.world import World
+from nextlook.trainer.world.faults import Fault
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.world.world import World
 from tests.rig_support import HandTerminal
 from tests.support import COMMAND, FIXTURES, json_lines, untimed
 

@@ -18,9 +18,9 @@ from nextlook.onboard.core.adviser import BLANK_ADVICE
 from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.rig import wires
 from nextlook.trainer.rig.expectations import judge
-from nextlook.trainer.rig.faults import KINDS, Fault
-from nextlook.trainer.rig.scenario import Expect, Scenario, load_scenario
 from nextlook.trainer.rig.serial_rig import Flight, Heard
+from nextlook.trainer.world.faults import KINDS, Fault
+from nextlook.trainer.world.scenario import Expect, Scenario, load_scenario
 from tests.field_support import command
 from tests.rig_support import HandTerminal, running
 from tests.support import FIXTURES, ROOT, json_lines, simulated

@@ -61,7 +61,7 @@ def config_seeds():
 
 
 def read_scenario(data):
-    from nextlook.trainer.rig.scenario import load_scenario
+    from nextlook.trainer.world.scenario import load_scenario
 
     load_scenario(as_file(data, "scenario.toml"))
 

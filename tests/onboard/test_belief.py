@@ -9,8 +9,8 @@ from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.datasets.classify import Looks, classify
 from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.recognition.classifiers.auto import BANDS, TAIL_DEGREES
-from nextlook.trainer import prepare
-from nextlook.trainer.field.refitting import beliefs
+from nextlook.trainer.fit import prepare
+from nextlook.trainer.models.refitting import beliefs
 from tests.support import simulated
 
 

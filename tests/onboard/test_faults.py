@@ -26,8 +26,8 @@ from nextlook.onboard.runtime.loop import Loop
 from nextlook.onboard.runtime.outputs import Output
 from nextlook.onboard.runtime.wiring import Wiring
 from nextlook.onboard.tracking.navigation import Navigation
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
-from nextlook.trainer.rig.world import World
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.world.world import World
 from tests.onboard.test_adviser import Bench
 from tests.support import FIXTURES
 

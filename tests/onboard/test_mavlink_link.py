@@ -6,8 +6,8 @@ from nextlook.firmware_iface.devices.mavlink import MavlinkDecoder
 from nextlook.firmware_iface.samples import Attitude, Command
 from nextlook.onboard.core.adviser import BLANK_ADVICE
 from nextlook.onboard.runtime.mavlink_link import MavlinkLink
-from nextlook.trainer.rig.autopilot import Autopilot
-from nextlook.trainer.rig.vehicles import State
+from nextlook.trainer.world.autopilot import Autopilot
+from nextlook.trainer.world.vehicles import State
 
 FLYING = BLANK_ADVICE | {
     "status": "ok",

@@ -12,10 +12,10 @@ from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.planning.route import Geometry, Router
 from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.recognition.model import Conditions
-from nextlook.trainer.rig.in_process import fly_in_process
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
-from nextlook.trainer.rig.vehicles import ORIGIN
-from nextlook.trainer.rig.world import World
+from nextlook.trainer.world.in_process import fly_in_process
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.world.vehicles import ORIGIN
+from nextlook.trainer.world.world import World
 from tests.support import simulated
 
 

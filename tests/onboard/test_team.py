@@ -29,11 +29,11 @@ from nextlook.onboard.team.fusion import Fusion
 from nextlook.onboard.team.report import Evidence, Report
 from nextlook.onboard.team.team import Team
 from nextlook.trainer.rig.companion import config_text
-from nextlook.trainer.rig.formation import abreast, wingmen
-from nextlook.trainer.rig.in_process import fly_alone, fly_in_process
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Formation, Scenario
 from nextlook.trainer.rig.wires import Terminal
-from nextlook.trainer.rig.world import World
+from nextlook.trainer.world.formation import abreast, wingmen
+from nextlook.trainer.world.in_process import fly_alone, fly_in_process
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Formation, Scenario
+from nextlook.trainer.world.world import World
 from tests.support import COMMAND, FIXTURES, json_lines, nextlook, random_pieces, simulated, untimed
 
 BOAT = Place(10.0, 20.0)

@@ -6,11 +6,11 @@ import pytest
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.datasets.classify import Looks
 from nextlook.onboard.dsp.features import Recipe, locate
-from nextlook.trainer.evaluate import draw_encounters
 from nextlook.trainer.fit.held_out import cross_validate
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.training_set import Options, TrainingSet
-from nextlook.trainer.train import train
+from nextlook.trainer.models.train import train
+from nextlook.trainer.scoring.evaluate import draw_encounters
 from tests.bench.accuracy import Outcome, known_targets, measured, singles
 from tests.support import simulated
 

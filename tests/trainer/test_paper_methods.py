@@ -11,11 +11,11 @@ from sklearn.svm import SVC
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.api import Observer
 from nextlook.onboard.datasets.classify import Looks
-from nextlook.trainer import metrics
 from nextlook.trainer.fit.ks import ks_statistic
 from nextlook.trainer.fit.svm import PENALTY
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.train import train
+from nextlook.trainer.models.train import train
+from nextlook.trainer.scoring import metrics
 from tests.bench.accuracy import Outcome, ks_pair_accuracies, measured, singles
 
 

@@ -3,12 +3,12 @@ import pytest
 
 from nextlook.onboard.dsp.front_end import range_profile
 from nextlook.onboard.dsp.radar import Radar
-from nextlook.trainer.calibrate import UNIT_RANGE_M
-from nextlook.trainer.rig.scenario import Aircraft
-from nextlook.trainer.rig.vehicles import Drone
+from nextlook.trainer.flights.calibrate import UNIT_RANGE_M
 from nextlook.trainer.sim.boats import DESIGNS, PointBoat
 from nextlook.trainer.sim.echo import Echo, Sea, View
 from nextlook.trainer.sim.target import Scatterers
+from nextlook.trainer.world.scenario import Aircraft
+from nextlook.trainer.world.vehicles import Drone
 
 RADAR = Radar()
 

@@ -15,9 +15,9 @@ from nextlook.trainer.cnn import compact, paper
 from nextlook.trainer.cnn.optimise import Run
 from nextlook.trainer.cnn.views import ImageViews, ProfileViews, image_recipe
 from nextlook.trainer.fit import splits
+from nextlook.trainer.fit.prepare import column, conditions_of, coverage_notes
 from nextlook.trainer.fit.training_set import BLOCKS, TrainingSet
 from nextlook.trainer.jobs import content_key
-from nextlook.trainer.prepare import column, conditions_of, coverage_notes
 
 Set = TypeVar("Set", bound=LookSet)
 Trained = tuple[Recipe, dict[str, Any], float, str]

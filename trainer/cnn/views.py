@@ -13,7 +13,7 @@ from nextlook.onboard.dsp.features import ImageKind, Recipe, Returns, extract
 from nextlook.onboard.dsp.image_features import check_geometry, image_features
 from nextlook.trainer.cnn.networks import Encoder, image_encoder, profile_encoder
 from nextlook.trainer.fit.noise import with_noise
-from nextlook.trainer.prepare import choose_recipe, column, training_set
+from nextlook.trainer.fit.prepare import choose_recipe, column, training_set
 
 _SHIFT_PIXELS = 2
 _SPECKLE_SIGMA = 0.15

@@ -17,7 +17,7 @@ from nextlook.onboard.commands.options import between
 from nextlook.onboard.config import load_config
 from nextlook.onboard.dsp.radar import Calibration
 from nextlook.onboard.logs.replay import trusted_config
-from nextlook.trainer.calibrate import Reflector, calibrate
+from nextlook.trainer.flights.calibrate import Reflector, calibrate
 
 logger = logging.getLogger(__name__)
 

@@ -8,15 +8,15 @@ from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.logs.recording import logged_model
 from nextlook.onboard.logs.replay import differences, replay, trusted_config
-from nextlook.trainer.field.kept_looks import save_beside
 from nextlook.trainer.fit.training_set import Options
+from nextlook.trainer.models.kept_looks import save_beside
+from nextlook.trainer.models.train import train
 from nextlook.trainer.report.flight_report import write_flight_report
 from nextlook.trainer.rig.flight import fly_and_file, outcome
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.rig.stock_model import LIBRARY, LOOKS, stock_looks
-from nextlook.trainer.rig.world import World
 from nextlook.trainer.sim.echo import Sea
-from nextlook.trainer.train import train
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.world.world import World
 
 # The twins differ only from 30° to 60° off the bow; the aircraft starts 120° off it.
 _BOAT = BoatUnderWay("launch-twin", heading_deg=70.0)

@@ -9,8 +9,8 @@ from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands import options as shared
 from nextlook.onboard.planning.encounter import Mission
 from nextlook.onboard.recognition.model import load_model
-from nextlook.trainer.evaluate import evaluate, kernel_comparison
-from nextlook.trainer.evaluation_view import as_text, save_plot
+from nextlook.trainer.scoring.evaluate import evaluate, kernel_comparison
+from nextlook.trainer.scoring.evaluation_view import as_text, save_plot
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:

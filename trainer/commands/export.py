@@ -7,7 +7,7 @@ from pathlib import Path
 from nextlook.onboard.base.writing import atomic_write
 from nextlook.trainer.commands.log_options import add_decoder_option
 from nextlook.trainer.commands.outputs import check_output
-from nextlook.trainer.field.export import WRITERS, read_flight
+from nextlook.trainer.flights.export import WRITERS, read_flight
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:

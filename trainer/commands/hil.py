@@ -19,8 +19,8 @@ from nextlook.trainer.rig.expectations import Result, judge, judge_logs, judge_w
 from nextlook.trainer.rig.flight import outcome, run_flight
 from nextlook.trainer.rig.junit import write_junit
 from nextlook.trainer.rig.playback import Playback
-from nextlook.trainer.rig.scenario import Line, Scenario, load_scenario
-from nextlook.trainer.rig.world import World
+from nextlook.trainer.world.scenario import Line, Scenario, load_scenario
+from nextlook.trainer.world.world import World
 
 _EPILOG = """\
 The exit status is 1 if an expectation fails.

@@ -19,14 +19,14 @@ from nextlook.onboard.commands.inspect import is_log
 from nextlook.onboard.config import load_config
 from nextlook.trainer.commands.log_options import add_decoder_option
 from nextlook.trainer.commands.outputs import check_output
-from nextlook.trainer.evaluation_view import text_grid
 from nextlook.trainer.field.clocks import CLOCKS
 from nextlook.trainer.field.importing import Import
 from nextlook.trainer.field.labels import Span, parse_heading, read_spans
 from nextlook.trainer.field.recordings import Recording, from_log, from_profiles
 from nextlook.trainer.field.trial_join import Trial
+from nextlook.trainer.fit.prepare import sector_counts
 from nextlook.trainer.jobs import save_arrays
-from nextlook.trainer.prepare import sector_counts
+from nextlook.trainer.scoring.evaluation_view import text_grid
 
 logger = logging.getLogger(__name__)
 

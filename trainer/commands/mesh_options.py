@@ -8,7 +8,7 @@ from typing import Any
 
 from nextlook.onboard.base.settings import parse
 from nextlook.onboard.commands.options import named_number
-from nextlook.trainer.mesh.body import MeshSpec
+from nextlook.trainer.mesh.geometry.body import MeshSpec
 
 _MOST_NUMBERS = 100_000
 # argparse would take the values in "--forward -z" and "--aspects -5,5" for options.

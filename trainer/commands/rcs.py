@@ -11,7 +11,7 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.settings import bounded, parse
 from nextlook.onboard.base.writing import json_line
 from nextlook.trainer.commands import mesh_options
-from nextlook.trainer.mesh.body import BUILT_IN, load_body
+from nextlook.trainer.mesh.geometry.body import BUILT_IN, load_body
 from nextlook.trainer.mesh.sweep import TUBES, sweep_rcs_m2
 
 _NO_RETURN_DBSM = -200.0

@@ -14,12 +14,12 @@ from nextlook.onboard.commands.options import between
 from nextlook.onboard.config import Config, load_config
 from nextlook.trainer.commands import mesh_options
 from nextlook.trainer.commands.mesh_options import job_options, mesh_spec, numbers
-from nextlook.trainer.field.simulated_trial import write_trial
 from nextlook.trainer.jobs import run_jobs, save_arrays
-from nextlook.trainer.mesh.body import BUILT_IN
+from nextlook.trainer.mesh.geometry.body import BUILT_IN
 from nextlook.trainer.sim import data_sets
 from nextlook.trainer.sim.boats import DESIGNS
 from nextlook.trainer.sim.library import Boat
+from nextlook.trainer.sim.simulated_trial import write_trial
 
 _MAX_LOOKS = 2_000_000
 _MAX_FRAMES = 10_000

@@ -16,11 +16,11 @@ from nextlook.onboard.datasets.look_sets import ProfileSet
 from nextlook.onboard.dsp.features import KINDS
 from nextlook.onboard.recognition.model import Model
 from nextlook.trainer.commands.outputs import check_output
-from nextlook.trainer.cross_validation import cross_validate
-from nextlook.trainer.field.kept_looks import save_beside
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.train import METHODS
-from nextlook.trainer.train_any import NETWORKS, train_any
+from nextlook.trainer.models.kept_looks import save_beside
+from nextlook.trainer.models.train import METHODS
+from nextlook.trainer.models.train_any import NETWORKS, train_any
+from nextlook.trainer.scoring.cross_validation import cross_validate
 
 logger = logging.getLogger(__name__)
 

@@ -13,10 +13,10 @@ from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands import options as shared
 from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.commands.outputs import check_output
-from nextlook.trainer.evaluation_view import text_grid
-from nextlook.trainer.field.before_after import compare
-from nextlook.trainer.field.kept_looks import has_network, kept_path, load_kept, save_kept
-from nextlook.trainer.field.update import update
+from nextlook.trainer.models.kept_looks import has_network, kept_path, load_kept, save_kept
+from nextlook.trainer.models.update import update
+from nextlook.trainer.scoring.before_after import compare
+from nextlook.trainer.scoring.evaluation_view import text_grid
 
 logger = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Field recordings in, and flights out to other programs."""
+"""Importing field recordings."""

@@ -18,7 +18,7 @@ from nextlook.trainer.field.heading_log import HeadingLog, read_heading_log
 from nextlook.trainer.field.labels import Span
 from nextlook.trainer.field.recordings import Recording
 from nextlook.trainer.field.trial_join import Joined, Trial, given_bearing_deg, join_log
-from nextlook.trainer.prepare import column, conditions_of
+from nextlook.trainer.fit.prepare import column, conditions_of
 
 # `inspect --labels` rounds times to a hundredth of a second.
 _SPAN_SLACK_S = 0.006

@@ -16,7 +16,7 @@ from nextlook.onboard.core.adviser import UNDER_WAY_MPS
 from nextlook.onboard.datasets.look_sets import ProfileSet, profile_set
 from nextlook.onboard.dsp.detect import LONGEST_BINS, blind_zone_bins, detect
 from nextlook.onboard.tracking.tracker import Contact
-from nextlook.trainer.field.log_frames import WatchedReplay
+from nextlook.trainer.flights.log_frames import WatchedReplay
 
 
 @dataclass(frozen=True)

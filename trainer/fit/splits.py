@@ -10,8 +10,8 @@ from nextlook.onboard.base.arrays import Ints
 from nextlook.onboard.datasets.classify import in_time_order
 from nextlook.onboard.datasets.look_sets import LookSet
 from nextlook.onboard.dsp.features import Returns
+from nextlook.trainer.fit.prepare import classes_of, column
 from nextlook.trainer.fit.training_set import BLOCKS, TrainingSet
-from nextlook.trainer.prepare import classes_of, column
 
 STRATIFIED = "rows drawn at random from each class"
 

@@ -16,10 +16,10 @@ from nextlook.onboard.base.settings import bounded, parse
 from nextlook.onboard.dsp.image_former import ImageFormer
 from nextlook.onboard.dsp.image_motion import nearer
 from nextlook.trainer.jobs import Arrays, run_jobs
-from nextlook.trainer.mesh.body import Body, MeshSpec, load_body, varied
-from nextlook.trainer.mesh.phase_history import Collection
-from nextlook.trainer.mesh.routes import view_axes
-from nextlook.trainer.mesh.scene import Scene
+from nextlook.trainer.mesh.geometry.body import Body, MeshSpec, load_body, varied
+from nextlook.trainer.mesh.tracing.phase_history import Collection
+from nextlook.trainer.mesh.tracing.routes import view_axes
+from nextlook.trainer.mesh.tracing.scene import Scene
 
 SIZE = 54
 # The image is this much wider than the largest target, which autofocus may not centre exactly.

@@ -11,11 +11,11 @@ from matplotlib.projections.polar import PolarAxes
 
 from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.onboard.base.writing import atomic_write
-from nextlook.trainer.mesh.body import Body
-from nextlook.trainer.mesh.bvh import FAR_M, MISS, Bvh, build_bvh, cast_ray, new_stack
-from nextlook.trainer.mesh.mesh import area_vectors_m2
-from nextlook.trainer.mesh.routes import view_axes
-from nextlook.trainer.mesh.vectors import Vector, compiled, row
+from nextlook.trainer.mesh.geometry.body import Body
+from nextlook.trainer.mesh.geometry.mesh import area_vectors_m2
+from nextlook.trainer.mesh.tracing.bvh import FAR_M, MISS, Bvh, build_bvh, cast_ray, new_stack
+from nextlook.trainer.mesh.tracing.routes import view_axes
+from nextlook.trainer.mesh.tracing.vectors import Vector, compiled, row
 
 _VIEWS = {
     "From starboard: the bow should be on the right": (90, 0),

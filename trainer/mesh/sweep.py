@@ -10,10 +10,10 @@ import numpy as np
 
 from nextlook.onboard.base.arrays import Floats
 from nextlook.trainer.jobs import Arrays, content_key, run_jobs
-from nextlook.trainer.mesh.body import Body
+from nextlook.trainer.mesh.geometry.body import Body
 
 if TYPE_CHECKING:
-    from nextlook.trainer.mesh.scene import Scene
+    from nextlook.trainer.mesh.tracing.scene import Scene
 
 TUBES = 50_000
 _ASPECTS_PER_JOB = 20
@@ -67,6 +67,6 @@ def _run(job: _Job) -> Arrays:
 @functools.lru_cache(maxsize=1)
 def _scene(subject: _Subject) -> "Scene":
     # Imported late: numba takes longer to load than `rcs --help` should.
-    from nextlook.trainer.mesh.scene import Scene
+    from nextlook.trainer.mesh.tracing.scene import Scene
 
     return Scene(subject.body, subject.tubes)

@@ -13,7 +13,7 @@ from nextlook.onboard.base.angles import CELLS, reported_deg
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.base.wording import advice_line, health_line, printable
 from nextlook.onboard.core.adviser import Advice, Seen
-from nextlook.trainer.field.log_frames import Line, flight_lines
+from nextlook.trainer.flights.log_frames import Line, flight_lines
 from nextlook.trainer.report.faults import Faults
 from nextlook.trainer.report.page import COLOURS, write_page
 

@@ -11,12 +11,12 @@ from nextlook.onboard.datasets.look_sets import ImageSet, LookSet, ProfileSet, j
 from nextlook.onboard.dsp.features import locate
 from nextlook.onboard.planning.encounter import Mission
 from nextlook.onboard.recognition.model import Model
-from nextlook.trainer.field.kept_looks import load_kept, repeats
-from nextlook.trainer.prepare import column
+from nextlook.trainer.fit.prepare import column
+from nextlook.trainer.models.kept_looks import load_kept, repeats
 from nextlook.trainer.report import data_figures, drawing, score_figures
 from nextlook.trainer.report.page import write_page
 from nextlook.trainer.report.score_figures import Answers
-from nextlook.trainer.report.study import MAX_CLASSES, MAX_LOOKS, Study, study
+from nextlook.trainer.scoring.study import MAX_CLASSES, MAX_LOOKS, Study, study
 
 Sets = Sequence[ProfileSet | ImageSet]
 

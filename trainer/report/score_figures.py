@@ -8,8 +8,8 @@ from sklearn.metrics import auc, roc_curve
 
 from nextlook.onboard.base.angles import SECTORS, sectors_of, signed_deg
 from nextlook.onboard.base.arrays import Floats, Ints
-from nextlook.trainer import metrics
 from nextlook.trainer.fit.training_set import Options
+from nextlook.trainer.models.train import fit
 from nextlook.trainer.report.drawing import (
     ASPECT_AXIS,
     Picture,
@@ -19,8 +19,8 @@ from nextlook.trainer.report.drawing import (
     picture,
     written_grid,
 )
-from nextlook.trainer.report.study import Study
-from nextlook.trainer.train import fit
+from nextlook.trainer.scoring import metrics
+from nextlook.trainer.scoring.study import Study
 
 _WINDOW_DEG = 30.0
 _MEASURES = {

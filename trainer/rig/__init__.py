@@ -1,1 +1,1 @@
-"""The bench rig: a simulated world played to the real onboard loop."""
+"""The bench rig: the processes and ports that play a world to the loop, and verdicts."""

@@ -17,7 +17,7 @@ import tomlkit
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.links import READ_BYTES
 from nextlook.onboard.config import Config
-from nextlook.trainer.rig.faults import KILLS, Fault
+from nextlook.trainer.world.faults import KILLS, Fault
 
 #: Far beyond any frame's work, even on a busy machine.
 PATIENCE_S = 30.0

@@ -11,9 +11,9 @@ from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.logs.recording import logged_config, logged_model
 from nextlook.onboard.logs.replay import Replay, differences
 from nextlook.onboard.recognition.belief import UNKNOWN
-from nextlook.trainer.rig.faults import KILLS, Fault
-from nextlook.trainer.rig.scenario import Scenario
 from nextlook.trainer.rig.serial_rig import Flight, Heard
+from nextlook.trainer.world.faults import KILLS, Fault
+from nextlook.trainer.world.scenario import Scenario
 
 #: A kill may cost the log this much of its end.
 MAX_LOST_S = 2.0

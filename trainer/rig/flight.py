@@ -10,9 +10,9 @@ from nextlook.onboard.base.wording import advice_line, printable
 from nextlook.onboard.base.writing import atomic_write, json_line
 from nextlook.onboard.core.adviser import Advice
 from nextlook.trainer.rig.companion import config_text
-from nextlook.trainer.rig.formation import abreast, wingmen
 from nextlook.trainer.rig.serial_rig import SerialRig, Source
-from nextlook.trainer.rig.world import World
+from nextlook.trainer.world.formation import abreast, wingmen
+from nextlook.trainer.world.world import World
 
 _TELL_EVERY_S = 10.0
 

@@ -10,9 +10,9 @@ from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.config import Config
 from nextlook.onboard.core.adviser import Advice
 from nextlook.onboard.logs.replay import trusted_config
-from nextlook.trainer.rig.devices import Device
-from nextlook.trainer.rig.line_faults import Burst
-from nextlook.trainer.rig.scenario import Scenario
+from nextlook.trainer.world.devices import Device
+from nextlook.trainer.world.line_faults import Burst
+from nextlook.trainer.world.scenario import Scenario
 
 _STEP_S = 0.5
 

@@ -20,12 +20,12 @@ from nextlook.onboard.config import Bench, Config, Output
 from nextlook.onboard.core.adviser import BLANK_ADVICE, Advice
 from nextlook.onboard.core.intake import Intake
 from nextlook.trainer.rig.companion import PATIENCE_S, Companion, LoopFailure
-from nextlook.trainer.rig.faults import KILLS, Fault
-from nextlook.trainer.rig.line_faults import Burst, LineFaults
 from nextlook.trainer.rig.playback import Playback
-from nextlook.trainer.rig.scenario import ADVICE, Line
 from nextlook.trainer.rig.wires import RealPort, Terminal, Wire
-from nextlook.trainer.rig.world import World
+from nextlook.trainer.world.faults import KILLS, Fault
+from nextlook.trainer.world.line_faults import Burst, LineFaults
+from nextlook.trainer.world.scenario import ADVICE, Line
+from nextlook.trainer.world.world import World
 
 Source = World | Playback
 

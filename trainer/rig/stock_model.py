@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from nextlook.onboard.datasets.look_sets import ProfileSet, profile_set
 from nextlook.onboard.recognition.model import Model
 from nextlook.trainer.fit.training_set import Options
+from nextlook.trainer.models.train import train
 from nextlook.trainer.sim import data_sets
 from nextlook.trainer.sim.library import Boat
-from nextlook.trainer.train import train
 
 LIBRARY = ("cabin", "dinghy", "launch", "launch-twin")
 LOOKS = 720

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from nextlook.firmware_iface.samples import IfFrame
 from nextlook.onboard.base.settings import bounded
 from nextlook.onboard.dsp.radar import Radar
-from nextlook.trainer.mesh.body import load_body
+from nextlook.trainer.mesh.geometry.body import load_body
 from nextlook.trainer.sim.echo import Echo, Sea, View
 from nextlook.trainer.sim.library import Boat, build_target
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.dsp.radar import Radar
-from nextlook.trainer.mesh.body import MeshSpec
+from nextlook.trainer.mesh.geometry.body import MeshSpec
 from nextlook.trainer.sim.boats import DESIGNS, PointBoat
 from nextlook.trainer.sim.target import Target
 
@@ -29,6 +29,6 @@ def build_target(boat: Boat, radar: Radar, wave_height_m: float, hull: int) -> T
     if boat.mesh is None:
         return PointBoat(DESIGNS[boat.design], hull)
     # Imported late: it needs the `sim` extra.
-    from nextlook.trainer.mesh.mesh_target import mesh_target
+    from nextlook.trainer.sim.mesh_target import mesh_target
 
     return mesh_target(boat.mesh, radar, wave_height_m, hull)

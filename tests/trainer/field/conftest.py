@@ -1,8 +1,8 @@
 import pytest
 
 from nextlook.onboard.dsp.radar import Radar
-from nextlook.trainer.field.simulated_trial import write_trial
 from nextlook.trainer.sim.library import Boat
+from nextlook.trainer.sim.simulated_trial import write_trial
 
 
 @pytest.fixture(scope="session")

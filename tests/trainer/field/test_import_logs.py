@@ -17,7 +17,7 @@ from nextlook.onboard.datasets.look_sets import load_profiles
 from nextlook.onboard.dsp.radar import Calibration
 from nextlook.onboard.planning.encounter import Mission
 from nextlook.trainer.field.labels import read_spans
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
 from tests.field_support import command, write_log
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.datasets.classify import Looks
-from nextlook.trainer.field.kept_looks import kept_path, load_kept, save_beside
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.train import train
+from nextlook.trainer.models.kept_looks import kept_path, load_kept, save_beside
+from nextlook.trainer.models.train import train
 
 
 @pytest.fixture

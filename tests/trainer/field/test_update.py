@@ -6,10 +6,10 @@ import pytest
 
 from nextlook.onboard.recognition.classifiers.auto import BANDS
 from nextlook.onboard.recognition.model import load_model
-from nextlook.trainer.field.kept_looks import save_beside
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.train import train
+from nextlook.trainer.models.kept_looks import save_beside
+from nextlook.trainer.models.train import train
 from tests.bench.accuracy import Outcome, singles
 from tests.field_support import command, save_looks
 from tests.support import simulated

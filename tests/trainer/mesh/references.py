@@ -7,10 +7,10 @@ import numpy as np
 import trimesh
 
 from nextlook.onboard.dsp.radar import LIGHT_MPS
-from nextlook.trainer.mesh.body import Body
-from nextlook.trainer.mesh.mesh import assemble
-from nextlook.trainer.mesh.mesh_files import read_mesh
-from nextlook.trainer.mesh.shapes import lathe, sheet
+from nextlook.trainer.mesh.geometry.body import Body
+from nextlook.trainer.mesh.geometry.mesh import assemble
+from nextlook.trainer.mesh.geometry.mesh_files import read_mesh
+from nextlook.trainer.mesh.geometry.shapes import lathe, sheet
 from nextlook.trainer.mesh.sweep import sweep_rcs_m2
 from tests.support import real_data
 

@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from nextlook.trainer.mesh.body import MeshSpec, load_body
+from nextlook.trainer.mesh.geometry.body import MeshSpec, load_body
+from nextlook.trainer.mesh.geometry.slicy import CORNERS_M, CYLINDERS_M, TOP_M
 from nextlook.trainer.mesh.image_sets import SIZE, simulate_images
 from nextlook.trainer.mesh.pictures import draw_body, save_picture
-from nextlook.trainer.mesh.routes import view_axes
-from nextlook.trainer.mesh.slicy import CORNERS_M, CYLINDERS_M, TOP_M
+from nextlook.trainer.mesh.tracing.routes import view_axes
 from tests.support import ROOT
 
 SPEC = MeshSpec("slicy", roughness_m=0)

@@ -4,12 +4,12 @@ from distributed import LocalCluster
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.trainer import jobs
-from nextlook.trainer.mesh.body import MeshSpec
-from nextlook.trainer.mesh.echoes import Echoes
+from nextlook.trainer.mesh.geometry.body import MeshSpec
 from nextlook.trainer.mesh.image_sets import SIZE, simulate_images
-from nextlook.trainer.mesh.phase_history import Collection
-from nextlook.trainer.mesh.routes import view_axes
-from nextlook.trainer.mesh.scene import Scene
+from nextlook.trainer.mesh.tracing.echoes import Echoes
+from nextlook.trainer.mesh.tracing.phase_history import Collection
+from nextlook.trainer.mesh.tracing.routes import view_axes
+from nextlook.trainer.mesh.tracing.scene import Scene
 from tests.trainer.mesh import slicy_picture
 from tests.trainer.mesh.references import db, metal, plate, trihedral
 

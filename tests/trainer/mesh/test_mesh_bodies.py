@@ -6,7 +6,7 @@ import trimesh
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.settings import parse
-from nextlook.trainer.mesh.body import BUILT_IN, MeshSpec, load_body, varied
+from nextlook.trainer.mesh.geometry.body import BUILT_IN, MeshSpec, load_body, varied
 from tests.support import real_data
 
 TRIANGLE = "v 0 0 0\nv 4 0 0\nv 0 1 2\nf 1 2 3\n"

@@ -7,15 +7,15 @@ import pytest
 import trimesh
 
 from nextlook.onboard.dsp.radar import LIGHT_MPS
-from nextlook.trainer.mesh.body import Body
-from nextlook.trainer.mesh.bvh import FAR_M, MISS, build_bvh, cast_ray, new_stack
-from nextlook.trainer.mesh.integrals import triangle_shares
-from nextlook.trainer.mesh.mesh import assemble
-from nextlook.trainer.mesh.routes import sea_reflection, view_axes
-from nextlook.trainer.mesh.scene import Scene
-from nextlook.trainer.mesh.shadows import cast_shadows, hidden
-from nextlook.trainer.mesh.shapes import box
-from nextlook.trainer.mesh.vectors import vector
+from nextlook.trainer.mesh.geometry.body import Body
+from nextlook.trainer.mesh.geometry.mesh import assemble
+from nextlook.trainer.mesh.geometry.shapes import box
+from nextlook.trainer.mesh.tracing.bvh import FAR_M, MISS, build_bvh, cast_ray, new_stack
+from nextlook.trainer.mesh.tracing.integrals import triangle_shares
+from nextlook.trainer.mesh.tracing.routes import sea_reflection, view_axes
+from nextlook.trainer.mesh.tracing.scene import Scene
+from nextlook.trainer.mesh.tracing.shadows import cast_shadows, hidden
+from nextlook.trainer.mesh.tracing.vectors import vector
 from tests.trainer.mesh import references
 from tests.trainer.mesh.references import (
     BORESIGHT,

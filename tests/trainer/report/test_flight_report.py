@@ -16,10 +16,10 @@ from nextlook.onboard.base.geo import Place
 from nextlook.onboard.base.wording import advice_line
 from nextlook.onboard.config import Log
 from nextlook.trainer.report import flight_report
-from nextlook.trainer.rig.faults import Fault
 from nextlook.trainer.rig.flight import run_flight
-from nextlook.trainer.rig.scenario import Aircraft, BoatUnderWay, Scenario
-from nextlook.trainer.rig.world import World
+from nextlook.trainer.world.faults import Fault
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.world.world import World
 from tests.field_support import command
 from tests.support import FIXTURES
 

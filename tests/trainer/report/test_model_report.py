@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 
 from nextlook.onboard.datasets.classify import Looks
 from nextlook.onboard.recognition.model import load_model
-from nextlook.trainer.field.kept_looks import kept_path
+from nextlook.trainer.models.kept_looks import kept_path
 from tests.bench.accuracy import Outcome, singles
 from tests.field_support import command, save_looks
 from tests.support import simulated

@@ -1,0 +1,1 @@
+"""The crew's page, served on the ground."""

@@ -1,0 +1,1 @@
+"""Flight logs on the ground: reading, exporting and calibrating from them."""

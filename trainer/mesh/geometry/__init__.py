@@ -1,0 +1,1 @@
+"""Meshes: built in or read from files, scaled and afloat."""

@@ -1,0 +1,163 @@
+"""From a user's description of a mesh to a body in metres, afloat and with materials."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.settings import bounded
+from nextlook.trainer.mesh.geometry.airframes import AIRFRAMES
+from nextlook.trainer.mesh.geometry.boats import BOATS
+from nextlook.trainer.mesh.geometry.materials import reflectivities
+from nextlook.trainer.mesh.geometry.mesh import Mesh, area_vectors_m2, assemble
+from nextlook.trainer.mesh.geometry.shapes import box
+from nextlook.trainer.mesh.geometry.slicy import slicy
+
+Axis = Literal["x", "y", "z", "+x", "+y", "+z", "-x", "-y", "-z"]
+
+BUILT_IN: dict[str, Callable[[], Mesh]] = {
+    **BOATS,
+    **{name: airframe.mesh for name, airframe in AIRFRAMES.items()},
+    "slicy": slicy,
+}
+# From a calibration bead to the longest ship. Beyond these the file's unit is surely not metres.
+_SMALLEST_M, _LARGEST_M = 0.001, 500
+
+
+@dataclass(frozen=True)
+class MeshSpec:
+    """A mesh and how to understand it."""
+
+    #: A file, or a name in BUILT_IN.
+    mesh: str
+    #: The class name; by default the file's, without its suffix.
+    name: str = ""
+    #: Scales the mesh to this length from bow to stern. Without it the unit is the metre.
+    length_m: float | None = bounded(None, _SMALLEST_M, _LARGEST_M)
+    #: The file's axes. Built-in meshes know their own.
+    up: Axis = "z"
+    forward: Axis = "x"
+    #: By default everything floats except the airframes and Slicy.
+    afloat: bool | None = None
+    #: Above the lowest point; by default 5% of the length, or a quarter of the height if less.
+    waterline_m: float | None = bounded(None, 0, _LARGEST_M)
+    #: The share of power reflected by parts whose names contain each key.
+    materials: dict[str, float] = field(
+        default_factory=dict, hash=False, metadata={"bounds": (0, 1)}
+    )
+    #: For the other parts; by default that of the material in the part's name, or else metal.
+    reflectivity: float | None = bounded(None, 0, 1)
+    #: The standard deviation of the surface's height.
+    roughness_m: float = bounded(0.0002, 0, 0.1)
+    bounces: int = bounded(3, 1, 100)
+
+    def __post_init__(self) -> None:
+        if self.up[-1] == self.forward[-1]:
+            raise InputError(f"{self.mesh}: up and forward are both along {self.up[-1]}")
+        if not self.name:
+            object.__setattr__(self, "name", Path(self.mesh).stem)
+
+
+@dataclass(frozen=True)
+class Body:
+    """All that decides an echo: bow to +x, z up, centred, and if afloat with the sea at z = 0."""
+
+    mesh: Mesh
+    reflectivity: tuple[float, ...]
+    roughness_m: float = 0.0
+    afloat: bool = False
+    bounces: int = 3
+
+
+def load_body(spec: MeshSpec) -> Body:
+    mesh = _find(spec)
+    if spec.length_m is not None:
+        if mesh.size_m[0] <= 1e-6 * mesh.size_m.max():
+            raise InputError(f"{spec.mesh}: has no length along {spec.forward}; check the axes")
+        mesh = mesh.moved(np.eye(3) * spec.length_m / mesh.size_m[0])
+    length_m, _, height_m = size_m = mesh.size_m
+    if not _SMALLEST_M <= size_m.max() <= _LARGEST_M:
+        raise InputError(
+            f"{spec.mesh}: {size_m.max():.3g} m across is not a plausible size; "
+            "give its true length (--length-m) and check its axes"
+        )
+
+    afloat = spec.afloat
+    if afloat is None:
+        afloat = spec.mesh in BOATS or spec.mesh not in BUILT_IN
+    lowest_m = mesh.vertices_m.min(axis=0)
+    origin_m = lowest_m + size_m / 2
+    if afloat:
+        waterline_m = spec.waterline_m
+        if waterline_m is None:
+            waterline_m = -lowest_m[2] if spec.mesh in BOATS else min(length_m / 20, height_m / 4)
+        if waterline_m >= height_m:
+            raise InputError(f"{spec.mesh}: only {height_m:.3g} m tall, so wholly under water")
+        origin_m[2] = lowest_m[2] + waterline_m
+    try:
+        reflectivity = reflectivities(mesh.part_names, spec.materials, spec.reflectivity)
+    except InputError as error:
+        raise InputError(f"{spec.mesh}: {error}") from None
+    return Body(
+        mesh.moved(np.eye(3), -origin_m), reflectivity, spec.roughness_m, afloat, spec.bounces
+    )
+
+
+def varied(body: Body, rng: np.random.Generator) -> Body:
+    """A sister ship: other proportions, finish and materials, and if afloat other trim and gear."""
+    mesh, length_m = body.mesh, body.mesh.size_m[0]
+    matrix, lift_m = np.diag(1 + rng.uniform(-1, 1, 3) * (0.015, 0.03, 0.03)), 0.0
+    reflectivity = np.minimum(
+        body.reflectivity * 10 ** rng.normal(0, 0.15, len(body.reflectivity)), 1
+    )
+    if body.afloat:
+        mesh = _with_gear(mesh, rng)
+        reflectivity = np.append(reflectivity, rng.uniform(0.05, 0.5))[: len(mesh.part_names)]
+        pitch, roll = np.radians(rng.normal(0, (0.5, 1.0)))
+        matrix = np.array([[1, 0, -pitch], [0, 1, -roll], [pitch, roll, 1]]) @ matrix
+        lift_m = rng.uniform(-0.005, 0.005) * length_m
+    return replace(
+        body,
+        mesh=mesh.moved(matrix, (0, 0, lift_m)),
+        reflectivity=tuple(reflectivity.tolist()),
+        roughness_m=body.roughness_m * rng.lognormal(0, 0.25),
+    )
+
+
+def _with_gear(mesh: Mesh, rng: np.random.Generator) -> Mesh:
+    """Two small crates, at random on level surfaces above the water."""
+    triangles_m = mesh.triangles_m
+    areas_m2, centres_m = area_vectors_m2(triangles_m), triangles_m.mean(axis=1)
+    level = abs(areas_m2[:, 2]) > 0.95 * np.linalg.norm(areas_m2, axis=1)
+    chance = abs(areas_m2[:, 2]) * level * (centres_m[:, 2] > 0)
+    if not chance.any():
+        return mesh
+    pieces = [(name, triangles_m[mesh.parts == part]) for part, name in enumerate(mesh.part_names)]
+    for place_m in rng.choice(centres_m, 2, p=chance / chance.sum()):
+        x, y, z = rng.uniform(0.01, 0.02, 3) * mesh.size_m[0]
+        yaw = rng.uniform(0, np.pi)
+        turn = [[np.cos(yaw), np.sin(yaw), 0], [-np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]]
+        pieces.append(("loose gear", box((-x, x), (-y, y), (0, 2 * z)) @ turn + place_m))
+    return assemble(pieces)
+
+
+def _find(spec: MeshSpec) -> Mesh:
+    if spec.mesh in BUILT_IN:
+        return BUILT_IN[spec.mesh]()
+    path = Path(spec.mesh)
+    if not path.suffix and not path.exists():
+        raise InputError(f"{spec.mesh}: neither a file nor one of {', '.join(BUILT_IN)}")
+    # Imported late: naming a mesh must not need the `sim` extra.
+    from nextlook.trainer.mesh.geometry.mesh_files import read_mesh
+
+    forward, up = _direction(spec.forward), _direction(spec.up)
+    return read_mesh(path).moved([forward, np.cross(up, forward), up])
+
+
+def _direction(axis: Axis) -> Floats:
+    direction: Floats = np.eye(3)["xyz".index(axis[-1])]
+    return -direction if axis[0] == "-" else direction

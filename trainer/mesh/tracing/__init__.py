@@ -1,0 +1,1 @@
+"""Rays, bounces and edges: from a mesh to its echoes."""

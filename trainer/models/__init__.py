@@ -1,0 +1,1 @@
+"""Training and updating models, and the looks kept beside them."""

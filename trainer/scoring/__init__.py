@@ -1,0 +1,1 @@
+"""How well a model does: metrics, evaluation and the paper's study."""

@@ -1,0 +1,1 @@
+"""The simulated flight, with no I/O."""
