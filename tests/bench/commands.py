@@ -21,9 +21,9 @@ from nextlook.trainer.rig.stock_model import stock_model
 from nextlook.trainer.sim.boats import DESIGNS
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
 from tests.bench import flight_speed, frame
-from tests.field_support import save_looks, write_log
 from tests.support import COMMAND, simulated
-from tests.trainer import test_calibrate
+from tests.support.field import save_looks, write_log
+from tests.trainer.flights import test_calibrate
 
 SEED = int.from_bytes(os.urandom(3))
 TEN = list(DESIGNS)[:10]

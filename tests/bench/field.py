@@ -16,8 +16,8 @@ from nextlook.trainer.models.train import train
 from nextlook.trainer.scoring.evaluate import draw_encounters
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
 from tests.bench.accuracy import Outcome, measured, singles
-from tests.field_support import save_looks, write_log
 from tests.support import nextlook, simulated
+from tests.support.field import save_looks, write_log
 
 
 def timed(*arguments):

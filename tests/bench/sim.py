@@ -11,8 +11,7 @@ from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.mesh.image_sets import simulate_images
 from nextlook.trainer.mesh.sweep import TUBES
 from nextlook.trainer.sim.mesh_target import MeshSpec, mesh_target
-from tests.support import DATA
-from tests.trainer.mesh import references
+from tests.support import DATA, references
 
 
 def run():

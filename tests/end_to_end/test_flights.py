@@ -17,8 +17,8 @@ from nextlook.trainer.sim.library import Boat
 from nextlook.trainer.world.scenario import load_scenario
 from nextlook.trainer.world.transponder import MMSI
 from nextlook.trainer.world.world import World
-from tests.rig_support import HandTerminal, next_line, running
 from tests.support import ROOT, json_lines, nextlook, refusal, untimed
+from tests.support.rig import HandTerminal, next_line, running
 
 SCENARIOS = ROOT / "deploy" / "scenarios"
 HARMLESS = {"HEARTBEAT", "STATUSTEXT", "NAMED_VALUE_FLOAT", "COMMAND_ACK"}

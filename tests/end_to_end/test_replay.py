@@ -20,8 +20,8 @@ from nextlook.trainer.rig.flight import fly_and_file
 from nextlook.trainer.world.faults import Fault
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.world.world import World
-from tests.rig_support import HandTerminal
 from tests.support import COMMAND, FIXTURES, json_lines, untimed
+from tests.support.rig import HandTerminal
 
 OTHER_MODEL = FIXTURES / "model-v1.nlm"
 

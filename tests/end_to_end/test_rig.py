@@ -21,9 +21,9 @@ from nextlook.trainer.rig.expectations import judge
 from nextlook.trainer.rig.serial_rig import Flight, Heard
 from nextlook.trainer.world.faults import KINDS, Fault
 from nextlook.trainer.world.scenario import Expect, Scenario, load_scenario
-from tests.field_support import command
-from tests.rig_support import HandTerminal, running
 from tests.support import FIXTURES, ROOT, json_lines, simulated
+from tests.support.field import command
+from tests.support.rig import HandTerminal, running
 
 SCENARIOS = {path.stem: path for path in (ROOT / "deploy" / "scenarios").glob("*.toml")}
 QUICK = (

@@ -12,7 +12,7 @@ from nextlook.firmware_iface.events import Gap, ModelSwap, Received, Reopened, T
 from nextlook.firmware_iface.flight_log import Health, LogReader, Loss
 from nextlook.firmware_iface.framing import pack
 from nextlook.firmware_iface.log_writer import LogWriter
-from tests.rig_support import wait_until
+from tests.support.rig import wait_until
 
 # The logged bytes are themselves framed, as a reader that lost its place must not notice.
 EVENTS = [

@@ -13,8 +13,8 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Gap, Received, Reopened
 from nextlook.firmware_iface.links import open_link
 from nextlook.firmware_iface.ports import Inbox, Port
-from tests.rig_support import HandTerminal
 from tests.support import ROOT, random_pieces
+from tests.support.rig import HandTerminal
 
 DATA = bytes(range(256)) * 400
 

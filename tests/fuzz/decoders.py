@@ -9,7 +9,7 @@ from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 from nextlook.firmware_iface import native
 from nextlook.firmware_iface.decoder import make_decoder
-from tests.firmware_iface.devices import messages, streams
+from tests.support import messages, streams
 
 BETWEEN = b"~|~"
 RAW = {"sync": "A55A", "chirps": 2, "samples_per_chirp": 4, "header_bytes": 14}

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nextlook.firmware_iface.decoder import make_decoder
-from tests.firmware_iface.devices import messages
-from tests.firmware_iface.devices.streams import comparable, decode, decode_every_way, run, sentence
+from tests.support import messages
+from tests.support.streams import comparable, decode, decode_every_way, run, sentence
 
 ATTITUDE = messages.mavlink_attitude()
 YPR = np.array([30, 2, -1], "<f4").tobytes()

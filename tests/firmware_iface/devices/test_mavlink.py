@@ -11,8 +11,9 @@ from scipy.spatial.transform import Rotation
 from nextlook.firmware_iface.decoder import make_decoder
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.samples import Attitude, ClockMark, Position, Vessel
-from tests.firmware_iface.devices.messages import mavlink, mavlink_attitude
-from tests.firmware_iface.devices.streams import (
+from tests.support import real_data
+from tests.support.messages import mavlink, mavlink_attitude
+from tests.support.streams import (
     angles,
     decode,
     decode_every_way,
@@ -23,7 +24,6 @@ from tests.firmware_iface.devices.streams import (
     run,
     velocity,
 )
-from tests.support import real_data
 
 # Counts of attitudes, positions with a fix and clock marks; the first and last of the first two.
 CAPTURES = {

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from nextlook.firmware_iface.samples import Attitude, Position, Vessel
-from tests.firmware_iface.devices.streams import (
+from tests.support import real_data
+from tests.support.streams import (
     decode,
     decode_every_way,
     edited_fields,
@@ -19,7 +20,6 @@ from tests.firmware_iface.devices.streams import (
     sentence,
     velocity,
 )
-from tests.support import real_data
 
 # The count, first and last of: true headings, positions, and AIS reports.
 CAPTURES = {

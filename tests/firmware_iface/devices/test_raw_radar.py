@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from nextlook.firmware_iface.decoder import make_decoder
 from nextlook.firmware_iface.errors import InputError
-from tests.firmware_iface.devices.streams import decode, decode_every_way, edited, edits, run
+from tests.support.streams import decode, decode_every_way, edited, edits, run
 
 SYNC = bytes.fromhex("A55AC33C")
 SMALL = {"sync": "A5 5A C3 3C", "chirps": 2, "samples_per_chirp": 4}

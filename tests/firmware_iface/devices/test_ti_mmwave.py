@@ -7,8 +7,9 @@ from pytest import approx
 from nextlook.firmware_iface.decoder import make_decoder
 from nextlook.firmware_iface.devices import ti_cfg
 from nextlook.firmware_iface.errors import InputError
-from tests.firmware_iface.devices.messages import TI_CFG, TI_MAGIC, ti_frame
-from tests.firmware_iface.devices.streams import (
+from tests.support import real_data
+from tests.support.messages import TI_CFG, TI_MAGIC, ti_frame
+from tests.support.streams import (
     decode,
     decode_every_way,
     edited,
@@ -16,7 +17,6 @@ from tests.firmware_iface.devices.streams import (
     edits,
     field_edits,
 )
-from tests.support import real_data
 
 WORDS = np.arange(2000, 2256)
 THREE_TRANSMITTERS = TI_CFG.replace("15 5", "15 7").replace(

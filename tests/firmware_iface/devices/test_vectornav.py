@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 from nextlook.firmware_iface.decoder import make_decoder
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.samples import Attitude
-from tests.firmware_iface.devices.messages import crc16_xmodem, vectornav_body, vectornav_packet
-from tests.firmware_iface.devices.streams import (
+from tests.support.messages import crc16_xmodem, vectornav_body, vectornav_packet
+from tests.support.streams import (
     angles,
     decode,
     decode_every_way,

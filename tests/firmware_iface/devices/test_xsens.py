@@ -9,9 +9,10 @@ from pytest import approx
 from scipy.spatial.transform import Rotation
 
 from nextlook.firmware_iface.samples import Attitude, Position
-from tests.firmware_iface.devices.messages import xsens
-from tests.firmware_iface.devices.messages import xsens_item as item
-from tests.firmware_iface.devices.streams import (
+from tests.support import real_data
+from tests.support.messages import xsens
+from tests.support.messages import xsens_item as item
+from tests.support.streams import (
     angles,
     decode,
     decode_every_way,
@@ -21,7 +22,6 @@ from tests.firmware_iface.devices.streams import (
     roll_pitch_heading,
     velocity,
 )
-from tests.support import real_data
 
 # Positions, the last sample time, and the first and last roll, pitch and yaw, all in ENU.
 CAPTURES = {

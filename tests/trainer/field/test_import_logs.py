@@ -18,7 +18,7 @@ from nextlook.onboard.dsp.radar import Calibration
 from nextlook.onboard.planning.encounter import Mission
 from nextlook.trainer.field.labels import read_spans
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
-from tests.field_support import command, write_log
+from tests.support.field import command, write_log
 
 
 def fly(path, model=None, frames="profile", duration_s=60, calibration=None, **boat):

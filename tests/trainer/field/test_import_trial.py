@@ -14,7 +14,7 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.datasets.look_sets import load_profiles
 from nextlook.trainer.field.heading_log import read_heading_log
-from tests.field_support import command
+from tests.support.field import command
 
 START_S = datetime(2026, 5, 3, 23, 59, 30, tzinfo=UTC).timestamp()
 # GPS week 2417 began on 3 May 2026, and GPS time was 18 s ahead.

@@ -10,8 +10,8 @@ from nextlook.trainer.mesh.tracing.echoes import Echoes
 from nextlook.trainer.mesh.tracing.phase_history import Collection
 from nextlook.trainer.mesh.tracing.routes import view_axes
 from nextlook.trainer.mesh.tracing.scene import Scene
-from tests.trainer.mesh import slicy_picture
-from tests.trainer.mesh.references import db, metal, plate, trihedral
+from tests.support import slicy_picture
+from tests.support.references import db, metal, plate, trihedral
 
 JETS = [MeshSpec("delta-jet"), MeshSpec("light-jet", name="light")]
 RNG = np.random.default_rng(0)

@@ -8,7 +8,7 @@ from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.mesh.tracing.routes import view_axes
 from nextlook.trainer.sim import mesh_target as module
 from nextlook.trainer.sim.mesh_target import MeshSpec, mesh_target
-from tests.trainer.mesh.references import BORESIGHT, db, trihedral
+from tests.support.references import BORESIGHT, db, trihedral
 
 RADAR = Radar()
 

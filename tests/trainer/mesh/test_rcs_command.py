@@ -5,7 +5,7 @@ from matplotlib.image import imread
 
 from nextlook.onboard.cli import main
 from tests.support import json_lines, nextlook
-from tests.trainer.mesh.references import db, plate, trihedral
+from tests.support.references import db, plate, trihedral
 
 
 @pytest.fixture

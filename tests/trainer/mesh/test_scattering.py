@@ -16,8 +16,8 @@ from nextlook.trainer.mesh.tracing.routes import sea_reflection, view_axes
 from nextlook.trainer.mesh.tracing.scene import Scene
 from nextlook.trainer.mesh.tracing.shadows import cast_shadows, hidden
 from nextlook.trainer.mesh.tracing.vectors import vector
-from tests.trainer.mesh import references
-from tests.trainer.mesh.references import (
+from tests.support import references
+from tests.support.references import (
     BORESIGHT,
     CURVED,
     FLAT,

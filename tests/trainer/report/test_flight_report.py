@@ -20,8 +20,8 @@ from nextlook.trainer.rig.flight import run_flight
 from nextlook.trainer.world.faults import Fault
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.world.world import World
-from tests.field_support import command
 from tests.support import FIXTURES
+from tests.support.field import command
 
 NAMES = ("=1+1", "<script>", "</script><script>document.title='run'</script>", 'Côte "A"')
 

@@ -14,8 +14,8 @@ from nextlook.onboard.datasets.classify import Looks
 from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.models.kept_looks import kept_path
 from tests.bench.accuracy import Outcome, singles
-from tests.field_support import command, save_looks
 from tests.support import simulated
+from tests.support.field import command, save_looks
 
 NAMES = ["<script>", '_$x^"&$ 船']
 

@@ -4,9 +4,9 @@ from pytest import approx
 
 from nextlook.firmware_iface import native
 from nextlook.firmware_iface.samples import IfFrame, Profile
-from tests.firmware_iface.devices.messages import TI_CFG, ti_frame
-from tests.firmware_iface.devices.streams import sentence
 from tests.support import json_lines, nextlook, real_data, refusal
+from tests.support.messages import TI_CFG, ti_frame
+from tests.support.streams import sentence
 
 OWN_DECODER = """
 from nextlook.firmware_iface.decoder import Decoder

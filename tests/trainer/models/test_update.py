@@ -11,8 +11,8 @@ from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.models.kept_looks import save_beside
 from nextlook.trainer.models.train import train
 from tests.bench.accuracy import Outcome, singles
-from tests.field_support import command, save_looks
 from tests.support import simulated
+from tests.support.field import command, save_looks
 
 
 def trained(folder, data, method="auto"):

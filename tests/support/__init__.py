@@ -13,7 +13,7 @@ from nextlook.onboard.datasets.look_sets import profile_set
 from nextlook.trainer.sim import data_sets
 from nextlook.trainer.sim.library import Boat
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
 DATA = Path(os.environ.get("NEXTLOOK_DATA", ROOT.parent / "shared" / "data"))
 COMMAND = [sys.executable, "-m", "nextlook.onboard"]
