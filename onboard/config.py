@@ -40,7 +40,7 @@ class Input:
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputSettings:
     """Where advice goes, besides standard output. It may share an input's port."""
 
     port: str
@@ -75,7 +75,7 @@ class Own(Fixed):
 
 
 @dataclass(frozen=True)
-class Target(Fixed):
+class TargetSettings(Fixed):
     """`alt_m` is the water level, zero if not given."""
 
     max_length_m: float | None = bounded(None, 0.01, 500)
@@ -147,7 +147,7 @@ class Bench:
 @dataclass(frozen=True)
 class Config:
     inputs: dict[str, Input] = field(default_factory=dict)
-    outputs: dict[str, Output] = field(default_factory=dict)
+    outputs: dict[str, OutputSettings] = field(default_factory=dict)
     model: str | None = None
     log_dir: str = "logs"
     log: Log = field(default_factory=Log)
@@ -155,7 +155,7 @@ class Config:
     antenna: Antenna = field(default_factory=Antenna)
     calibration: Calibration = field(default_factory=Calibration)
     own: Own = field(default_factory=Own)
-    target: Target = field(default_factory=Target)
+    target: TargetSettings = field(default_factory=TargetSettings)
     designate: Designation = field(default_factory=Designation)
     belief: BeliefSettings = field(default_factory=BeliefSettings)
     planner: PlannerSettings = field(default_factory=PlannerSettings)

@@ -20,7 +20,7 @@ from nextlook.onboard.logs.comparison import Comparison
 from nextlook.onboard.logs.recording import logged_model
 from nextlook.onboard.logs.replay import Replay, trusted_config
 from nextlook.onboard.recognition.model import load_model
-from nextlook.onboard.runtime import live_status as status
+from nextlook.onboard.runtime import live_status
 from nextlook.onboard.runtime.outputs import JsonOutput, Output, TextOutput
 
 logger = logging.getLogger(__name__)
@@ -60,8 +60,8 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
         output: Output = (JsonOutput if options.json else TextOutput)(send)
         if options.check and not options.json:
             output = Output(send)
-        elif not options.json and status.can_draw():
-            output = stack.enter_context(contextlib.closing(status.LiveStatus(send)))
+        elif not options.json and live_status.can_draw():
+            output = stack.enter_context(contextlib.closing(live_status.LiveStatus(send)))
         pace = _pacer(options.speed)
         damage = [
             line for path in options.logs for line in _show(path, options, comparison, output, pace)

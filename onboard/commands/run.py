@@ -17,7 +17,7 @@ from nextlook.firmware_iface.events import ModelSwap
 from nextlook.firmware_iface.ports import Inbox
 from nextlook.onboard.config import Config, load_config
 from nextlook.onboard.recognition import model as model_file
-from nextlook.onboard.runtime import live_status as status
+from nextlook.onboard.runtime import live_status
 from nextlook.onboard.runtime.loop import Loop
 from nextlook.onboard.runtime.outputs import Console, JsonOutput, Output, TextOutput
 from nextlook.onboard.runtime.systemd import Watchdog
@@ -59,14 +59,16 @@ def _consoles(config: Config, as_json: bool) -> Iterator[list[Output]]:
         # Redrawing would wipe out a command as it is being typed.
         typed = any(source.port == "-" for source in config.inputs.values())
         handler = logging.StreamHandler(stderr)
-        outputs: list[Output] = [status.HealthLines()]
+        outputs: list[Output] = [live_status.HealthLines()]
         if as_json or not sys.stdout.isatty():
             outputs.append(JsonOutput(stdout.send))
-        elif typed or not status.can_draw():
+        elif typed or not live_status.can_draw():
             outputs.append(TextOutput(stdout.send))
         else:
-            outputs = [stack.enter_context(contextlib.closing(status.LiveStatus(stdout.send)))]
-            handler.setFormatter(logging.Formatter(status.ERASE * os.isatty(2) + "%(message)s"))
+            outputs = [stack.enter_context(contextlib.closing(live_status.LiveStatus(stdout.send)))]
+            handler.setFormatter(
+                logging.Formatter(live_status.ERASE * os.isatty(2) + "%(message)s")
+            )
         root = logging.getLogger()
         stack.callback(setattr, root, "handlers", root.handlers)
         root.handlers = [handler]

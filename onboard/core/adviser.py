@@ -22,7 +22,7 @@ from nextlook.onboard.team.encounter import TeamEncounter
 from nextlook.onboard.team.team import Team
 from nextlook.onboard.tracking.imaging import Picture, picture
 from nextlook.onboard.tracking.kalman import Sight, Track
-from nextlook.onboard.tracking.navigation import Navigation, Pointing, Report
+from nextlook.onboard.tracking.navigation import BoatReport, Navigation, Pointing
 from nextlook.onboard.tracking.poses import Motion
 from nextlook.onboard.tracking.scan import Echoes, Scan, Scanner
 from nextlook.onboard.tracking.tracker import Contact, Tracker
@@ -220,7 +220,7 @@ class Adviser:
         contact: Contact,
         own: Motion,
         track: Track,
-        report: Report,
+        report: BoatReport,
         directed: bool,
     ) -> Advice:
         sight, imaged = contact.sight, isinstance(echoes, Picture)
@@ -286,7 +286,7 @@ class Adviser:
         }
 
 
-def _set_aspect(look: Look, sight: Sight, report: Report, velocity_mps: complex) -> str | None:
+def _set_aspect(look: Look, sight: Sight, report: BoatReport, velocity_mps: complex) -> str | None:
     """Give the look its aspect from the best heading there is, and name that source."""
     if report.heading_deg is not None:
         sigma_deg = MEASURED_SIGMA_DEG + _HEADING_DECAY_DEG_PER_S * report.heading_age_s

@@ -19,7 +19,7 @@ from nextlook.firmware_iface.samples import (
     Vessel,
 )
 from nextlook.onboard.config import Config
-from nextlook.onboard.core import saved_state as snapshot
+from nextlook.onboard.core import saved_state
 from nextlook.onboard.core.adviser import BLANK_ADVICE, Advice, Adviser, frame_advice
 from nextlook.onboard.core.intake import SILENT_FRAMES, Intake
 from nextlook.onboard.recognition.model import Model, model_from_bytes
@@ -125,14 +125,14 @@ class Pipeline:
 
     def state(self) -> Any:
         """Plain data from which a new pipeline, of this configuration and model, can go on."""
-        return snapshot.take(self, self._constants)
+        return saved_state.take(self, self._constants)
 
     def resume(self, state: Any) -> None:
-        snapshot.restore(self, state, self._constants)
+        saved_state.restore(self, state, self._constants)
 
-    def _index_constants(self) -> snapshot.Constants:
+    def _index_constants(self) -> saved_state.Constants:
         classifier = self.model and self.model.classifier
-        return snapshot.Constants([self._config, classifier, self.adviser.mission])
+        return saved_state.Constants([self._config, classifier, self.adviser.mission])
 
     def _judge(self, event: Event, frame: Frame, time_s: float) -> Advice:
         assert isinstance(event, Received | Gap)

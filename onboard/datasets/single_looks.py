@@ -14,7 +14,7 @@ from nextlook.onboard.planning.encounter import BLANK_ANSWER
 from nextlook.onboard.planning.planner import Planner, fly_on
 from nextlook.onboard.planning.reward import Prospects
 from nextlook.onboard.recognition.belief import UNKNOWN, DecisionRule, Look, reported
-from nextlook.onboard.recognition.evidence import Calibration, snr_row
+from nextlook.onboard.recognition.evidence import EvidenceScale, snr_row
 from nextlook.onboard.recognition.joint_belief import (
     ANY_ASPECT,
     SHARING,
@@ -26,7 +26,7 @@ from nextlook.onboard.recognition.joint_belief import (
 
 
 def answers(
-    calibration: Calibration,
+    calibration: EvidenceScale,
     rule: DecisionRule,
     planner: Planner | None,
     looks: Sequence[Look],

@@ -7,7 +7,7 @@ from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.planning.policy import STEPS, Move, Policy, Situation
 from nextlook.onboard.planning.reward import Prospects, information
 from nextlook.onboard.planning.settings import PlannerSettings
-from nextlook.onboard.recognition.evidence import Calibration
+from nextlook.onboard.recognition.evidence import EvidenceScale
 from nextlook.onboard.recognition.joint_belief import DEG_PER_LOOK, JointBelief
 
 # Charged to every move, so that a trifle close by does not outrank a real answer further on.
@@ -87,7 +87,7 @@ class InformationPerSecond(Policy):
 
 
 def first_steps(
-    prospects: Prospects, calibration: Calibration, flying_s: Floats
+    prospects: Prospects, calibration: EvidenceScale, flying_s: Floats
 ) -> list[int | None]:
     """For each of many targets that have no goal yet: the cells to turn, if any would help."""
     gain, rate = _gain_and_rate(prospects, calibration, flying_s, CELLS // 2)
@@ -102,7 +102,7 @@ def turn_to_middle_deg(cells: int, here_deg: float) -> float:
 
 
 def _gain_and_rate(
-    prospects: Prospects, calibration: Calibration, flying_s: Floats, steps: int
+    prospects: Prospects, calibration: EvidenceScale, flying_s: Floats, steps: int
 ) -> tuple[Floats, Floats]:
     time_s = flying_s[:, :steps] + _OVERHEAD_S
     gain = information(prospects, calibration, steps) * (time_s < np.inf)

@@ -8,7 +8,7 @@ import numpy as np
 from nextlook.onboard.base.angles import CELL_DEG, CELLS
 from nextlook.onboard.base.arrays import Bools, Floats, Ints
 from nextlook.onboard.planning.policy import STEPS
-from nextlook.onboard.recognition.evidence import Calibration
+from nextlook.onboard.recognition.evidence import EvidenceScale
 from nextlook.onboard.recognition.joint_belief import DEG_PER_LOOK, JointBelief
 
 _RIVALS = 3
@@ -47,7 +47,7 @@ def _running_total(steps: int) -> Floats:
     return np.asarray(-per_step * passed.cumsum(axis=2).reshape(CELLS, -1), np.float32)
 
 
-def information(prospects: Prospects, calibration: Calibration, steps: int) -> Floats:
+def information(prospects: Prospects, calibration: EvidenceScale, steps: int) -> Floats:
     """Targets × directions × steps: the expected share of today's confusion that is then gone.
 
     Confusion is the Bhattacharyya bound on the error between the leading class and its rivals.

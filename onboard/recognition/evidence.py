@@ -31,7 +31,7 @@ def snr_row(snr_db: float) -> int:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class EvidenceScale:
     """Curves run over the knots in `snr_db`."""
 
     temperature: Floats
@@ -52,7 +52,7 @@ class Calibration:
     order: Floats
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Calibration":
+    def from_arrays(cls, arrays: Arrays) -> "EvidenceScale":
         return cls(**{field.name: arrays[field.name].astype(np.float64) for field in fields(cls)})
 
     @functools.cached_property

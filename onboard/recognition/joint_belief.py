@@ -28,7 +28,7 @@ from nextlook.onboard.recognition.belief import (
     Look,
     Verdict,
 )
-from nextlook.onboard.recognition.evidence import Calibration, snr_row
+from nextlook.onboard.recognition.evidence import EvidenceScale, snr_row
 
 # Looks this far apart share most of their error, so a steady sweep earns one look per 15°.
 _SHARED_ERROR_DEG = 6.0
@@ -106,7 +106,10 @@ class JointBelief(Belief):
     """
 
     def __init__(
-        self, calibration: Calibration, rule: DecisionRule, for_images: Calibration | None = None
+        self,
+        calibration: EvidenceScale,
+        rule: DecisionRule,
+        for_images: EvidenceScale | None = None,
     ) -> None:
         classes = len(calibration.separation)
         self._calibrations = calibration, for_images or calibration
@@ -136,7 +139,7 @@ class JointBelief(Belief):
         return self.probabilities @ self.aspects
 
     @property
-    def calibration(self) -> Calibration:
+    def calibration(self) -> EvidenceScale:
         """For the kind of look that came last, which is the kind to plan for."""
         return self._calibrations[self._last is not None and self._last.imaged]
 
@@ -246,7 +249,7 @@ class LikelihoodClassifier(Classifier):
     code_size: int
 
     def __init__(self, arrays: Arrays) -> None:
-        self.calibration = Calibration.from_arrays(arrays)
+        self.calibration = EvidenceScale.from_arrays(arrays)
 
     def start(self, rule: DecisionRule) -> Belief:
         return JointBelief(self.calibration, rule)

@@ -18,7 +18,7 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Received, Tick
 from nextlook.firmware_iface.links import BITS_PER_BYTE, SERIAL_BAUD, open_link
 from nextlook.firmware_iface.samples import Frame, IfFrame, Image, Profile
-from nextlook.onboard.config import Antenna, Config, Designation, Input, Own, Target
+from nextlook.onboard.config import Antenna, Config, Designation, Input, Own, TargetSettings
 from nextlook.onboard.core.adviser import Adviser
 from nextlook.onboard.core.intake import Intake
 from nextlook.onboard.dsp.features import bin_ratio
@@ -208,7 +208,7 @@ def time_frames(config: Config, model: Model | None) -> Finding:
         config,
         own=Own(stationary=True),
         antenna=Antenna(azimuth_deg=0.0),
-        target=Target(heading_deg=0.0),
+        target=TargetSettings(heading_deg=0.0),
         designate=Designation(),
         team=None,
     )

@@ -29,7 +29,7 @@ class Pointing:
 
 
 @dataclass(slots=True)
-class Report:
+class BoatReport:
     """What the boat says about itself."""
 
     motion: Motion | None = None
@@ -112,10 +112,10 @@ class Navigation:
         _, elevation_deg, azimuth_deg = euler_deg(beam)
         return Pointing(azimuth_deg, None if depression_deg is None else -elevation_deg)
 
-    def report(self, time_s: float, mmsi: int | None, tracked: Place | None) -> Report:
+    def report(self, time_s: float, mmsi: int | None, tracked: Place | None) -> BoatReport:
         """From the configuration, else from a `target` input, else from AIS."""
         fixed, poses = self._config.target, self._poses["target"]
-        report = self._ais_report(time_s, mmsi, tracked) if self._vessels else Report()
+        report = self._ais_report(time_s, mmsi, tracked) if self._vessels else BoatReport()
         motion = _fixed_motion(fixed, time_s) or poses.motion(time_s, _TARGET_MAX_AGE_S)
         report.motion = (motion or report.motion) if self.located else None
         heading = poses.heading(time_s, self._config.radar.burst_s, _TARGET_MAX_AGE_S)
@@ -125,7 +125,7 @@ class Navigation:
             report.heading_deg, report.heading_age_s = heading
         return report
 
-    def _ais_report(self, time_s: float, mmsi: int | None, tracked: Place | None) -> Report:
+    def _ais_report(self, time_s: float, mmsi: int | None, tracked: Place | None) -> BoatReport:
         reports = []
         for heard_s, vessel in self._vessels.values():
             if mmsi not in (None, vessel.mmsi):
@@ -141,8 +141,8 @@ class Navigation:
             motion = Motion(heard_s, Place(vessel.lat_deg, vessel.lon_deg), None, velocity_mps)
             if mmsi or (tracked and abs(tracked.offset_m(motion.at(time_s).place)) < _AIS_MATCH_M):
                 heading_deg = vessel.heading_deg if age_s <= _TARGET_MAX_AGE_S else None
-                reports.append(Report(motion, heading_deg, age_s, vessel.mmsi))
-        return reports[0] if len(reports) == 1 else Report()
+                reports.append(BoatReport(motion, heading_deg, age_s, vessel.mmsi))
+        return reports[0] if len(reports) == 1 else BoatReport()
 
     def _own_attitude(self, time_s: float) -> tuple[float, float, float] | None:
         if self._config.own.heading_deg is not None:

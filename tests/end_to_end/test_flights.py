@@ -26,9 +26,7 @@ HARMLESS = {"HEARTBEAT", "STATUSTEXT", "NAMED_VALUE_FLOAT", "COMMAND_ACK"}
 
 @pytest.fixture(scope="module")
 def frames():
-    surveys = data_sets.surveys(
-        [Boat("cabin")], [0.0] * 3, 1, data_sets.Conditions(range_m=(600, 600))
-    )
+    surveys = data_sets.surveys([Boat("cabin")], [0.0] * 3, 1, data_sets.Spread(range_m=(600, 600)))
     return list(data_sets.frames(surveys))
 
 

@@ -13,7 +13,7 @@ import pytest
 from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.cli import main
-from nextlook.onboard.config import Config, Input, Output
+from nextlook.onboard.config import Config, Input, OutputSettings
 from nextlook.onboard.core.adviser import BLANK_ADVICE
 from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.rig import wires
@@ -151,7 +151,9 @@ def null_modem():
 def test_a_separate_loop_is_flown_through_named_ports(model_path, tmp_path):
     with null_modem() as radar, null_modem() as own, null_modem() as advice:
         inputs = {"radar": Input(radar[0]), "own": Input(own[0])}
-        config = Config(inputs, {"rig": Output(advice[0])}, str(model_path), str(tmp_path / "logs"))
+        config = Config(
+            inputs, {"rig": OutputSettings(advice[0])}, str(model_path), str(tmp_path / "logs")
+        )
         ports = {"radar": f"{radar[1]},921600", "own": own[1], "advice": advice[1]}
         with running(dataclasses.replace(config, radar=Radar(frame_interval_s=0.4))):
             options = [f"--port={name}={port}" for name, port in ports.items()]

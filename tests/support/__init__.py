@@ -58,7 +58,7 @@ def random_pieces(data, seed, longest=200):
 def simulated(designs, looks=360, hulls=4, **conditions):
     """A profile set of built-in boats."""
 
-    boats, conditions = [Boat(name) for name in designs], data_sets.Conditions(**conditions)
+    boats, conditions = [Boat(name) for name in designs], data_sets.Spread(**conditions)
     surveys = data_sets.surveys(boats, data_sets.all_round_deg(looks), hulls, conditions)
     parts = [data_sets.profiles(survey) for survey in surveys]
     return profile_set(data_sets.join(parts, conditions))

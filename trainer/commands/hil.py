@@ -19,7 +19,7 @@ from nextlook.trainer.rig.expectations import Result, judge, judge_logs, judge_w
 from nextlook.trainer.rig.flight import outcome, run_flight
 from nextlook.trainer.rig.junit import write_junit
 from nextlook.trainer.rig.playback import Playback
-from nextlook.trainer.world.scenario import Line, Scenario, load_scenario
+from nextlook.trainer.world.scenario import Scenario, SerialLine, load_scenario
 from nextlook.trainer.world.world import World
 
 _EPILOG = """\
@@ -84,12 +84,12 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     return int(bool(failed))
 
 
-def _line(text: str) -> tuple[str, Line]:
+def _line(text: str) -> tuple[str, SerialLine]:
     name, _, wire = text.partition("=")
     port, _, baud = wire.partition(",")
     if not port or not (baud or "0").isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not like radar=/dev/ttyUSB0,921600")
-    return name, parse(Line, {"port": port, "baud": int(baud) if baud else None}, "--port")
+    return name, parse(SerialLine, {"port": port, "baud": int(baud) if baud else None}, "--port")
 
 
 def _files(paths: list[Path]) -> list[Path]:
@@ -103,7 +103,7 @@ def _files(paths: list[Path]) -> list[Path]:
     return files
 
 
-def _load(path: Path, ports: dict[str, Line]) -> Scenario:
+def _load(path: Path, ports: dict[str, SerialLine]) -> Scenario:
     if path.suffix == ".nll":
         scenario = Scenario(recording=str(path), duration_s=_LONGEST_RECORDING_S)
     else:

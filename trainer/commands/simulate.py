@@ -69,7 +69,7 @@ def _boat(text: str, options: argparse.Namespace) -> Boat:
     return Boat(mesh=mesh_spec(options, mesh=mesh, name=name))
 
 
-def _conditions(config: Config, options: argparse.Namespace, meshes: bool) -> data_sets.Conditions:
+def _conditions(config: Config, options: argparse.Namespace, meshes: bool) -> data_sets.Spread:
     radar = dataclasses.asdict(config.radar)
     spans = {
         "range_m": options.range_m,
@@ -82,7 +82,7 @@ def _conditions(config: Config, options: argparse.Namespace, meshes: bool) -> da
         "radars": options.radars,
         "seed": options.seed,
     }
-    return parse(data_sets.Conditions, table, "option")
+    return parse(data_sets.Spread, table, "option")
 
 
 def _images(

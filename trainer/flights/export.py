@@ -16,13 +16,13 @@ Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Flight:
+class FlightRecord:
     #: The advice as flown, with `utc_s` and the `aircraft`'s place added; and the health records.
     lines: list[Record]
     health: list[Record]
 
 
-def read_flight(paths: Sequence[Path], decoders: Collection[str] = ()) -> Flight:
+def read_flight(paths: Sequence[Path], decoders: Collection[str] = ()) -> FlightRecord:
     lines, health = [], {}
     for replay, line in flight_lines(paths, decoders):
         if line and line.flown:
@@ -39,14 +39,14 @@ def read_flight(paths: Sequence[Path], decoders: Collection[str] = ()) -> Flight
             health[counters["time_s"]] = counters | {"utc_s": utc_s}
     if not lines:
         raise InputError(f"{paths[0]}: holds no advice; `nextlook inspect` shows what it does hold")
-    return Flight(lines, list(health.values()))
+    return FlightRecord(lines, list(health.values()))
 
 
 def _iso(utc_s: float) -> str:
     return datetime.fromtimestamp(utc_s, UTC).isoformat(timespec="milliseconds")
 
 
-def write_csv(file: BinaryIO, flight: Flight) -> None:
+def write_csv(file: BinaryIO, flight: FlightRecord) -> None:
     """A row for each line. A key inside another makes a column such as `viewpoint.lat_deg`."""
     inner: dict[str, dict[str, None]] = {}
     for key, value in (item for line in flight.lines for item in line.items()):
@@ -65,7 +65,7 @@ def write_csv(file: BinaryIO, flight: Flight) -> None:
     file.write(csv_text(itertools.chain([header], map(cells, flight.lines))).encode("utf-8-sig"))
 
 
-def write_geojson(file: BinaryIO, flight: Flight) -> None:
+def write_geojson(file: BinaryIO, flight: FlightRecord) -> None:
     collection = {"type": "FeatureCollection", "features": list(_features(flight.lines))}
     file.write(json_line(collection).encode())
 
@@ -91,7 +91,7 @@ def _features(lines: list[Record]) -> Iterator[Record]:
             yield feature("viewpoint", "viewpoint", [line], "frame", "next_aspect_deg")
 
 
-def write_mcap(file: BinaryIO, flight: Flight) -> None:
+def write_mcap(file: BinaryIO, flight: FlightRecord) -> None:
     from mcap.writer import Writer
 
     messages = [("/advice", line["utc_s"], _without_nulls(line)) for line in flight.lines]
@@ -141,7 +141,7 @@ def _schema(values: list[Any]) -> Record:
     return {"type": {str: "string", bool: "boolean"}.get(type(values[0]), "number")}
 
 
-WRITERS: dict[str, Callable[[BinaryIO, Flight], None]] = {
+WRITERS: dict[str, Callable[[BinaryIO, FlightRecord], None]] = {
     ".csv": write_csv,
     ".geojson": write_geojson,
     ".mcap": write_mcap,

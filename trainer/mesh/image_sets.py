@@ -45,7 +45,7 @@ class _Settings:
 
 
 @dataclass(frozen=True)
-class _Job:
+class _ImageJob:
     body: Body
     settings: _Settings
     #: Indices of the target, the elevation and the aspects, which seed the job and number its rows.
@@ -103,7 +103,9 @@ def simulate_images(
     stride = min(math.ceil(len(aspects_deg) * radars / _VIEWS_PER_JOB), len(aspects_deg))
     places = itertools.product(range(len(bodies)), range(len(elevations_deg)), range(stride))
     jobs = [
-        _Job(bodies[target], settings, target, elevation, range(first, len(aspects_deg), stride))
+        _ImageJob(
+            bodies[target], settings, target, elevation, range(first, len(aspects_deg), stride)
+        )
         for target, elevation, first in places
     ]
     results = run_jobs(_run, jobs, workers=workers, scheduler=scheduler, resume_dir=resume_dir)
@@ -137,7 +139,7 @@ class ImagingRadar:
         return _drifting(samples, self.collection, self._pixel_m, rng) if moving else samples
 
 
-def _run(job: _Job) -> Arrays:
+def _run(job: _ImageJob) -> Arrays:
     settings = job.settings
     rng = np.random.default_rng([settings.seed, job.target, job.elevation, job.aspects.start])
     body = varied(job.body, rng) if settings.randomise else job.body

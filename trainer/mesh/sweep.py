@@ -28,7 +28,7 @@ class _Subject:
 
 
 @dataclass(frozen=True)
-class _Job:
+class _SweepJob:
     subject: _Subject
     aspects_deg: tuple[float, ...]
     conditions: tuple[float, float, str, float]
@@ -51,14 +51,14 @@ def sweep_rcs_m2(
     subject = _Subject(content_key(body), body, tubes)
     conditions = elevation_deg, frequency_hz, polarisation, wave_height_m
     jobs = [
-        _Job(subject, tuple(aspects_deg[start : start + _ASPECTS_PER_JOB]), conditions)
+        _SweepJob(subject, tuple(aspects_deg[start : start + _ASPECTS_PER_JOB]), conditions)
         for start in range(0, len(aspects_deg), _ASPECTS_PER_JOB)
     ]
     results = run_jobs(_run, jobs, workers=workers, scheduler=scheduler, resume_dir=resume_dir)
     return np.concatenate([result["rcs_m2"] for result in results])
 
 
-def _run(job: _Job) -> Arrays:
+def _run(job: _SweepJob) -> Arrays:
     scene = _scene(job.subject)
     views = (scene.echoes(aspect_deg, *job.conditions) for aspect_deg in job.aspects_deg)
     return {"rcs_m2": np.array([echoes.rcs_m2() for echoes in views])}

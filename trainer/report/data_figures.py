@@ -10,13 +10,13 @@ from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.onboard.dsp.features import PAPER_CROP_BINS, Recipe
 from nextlook.trainer.fit import ks
 from nextlook.trainer.fit.training_set import TrainingSet
-from nextlook.trainer.report.drawing import ASPECT_AXIS, Picture, legend, names, panels, picture
+from nextlook.trainer.report.drawing import ASPECT_AXIS, Chart, legend, names, panels, picture
 
 _COLUMNS = 5
 _MARKED_FEATURES = 10
 
 
-def coverage(classes: Sequence[str], label: Ints, aspect_deg: Floats) -> Picture:
+def coverage(classes: Sequence[str], label: Ints, aspect_deg: Floats) -> Chart:
     figure, axes = panels(len(classes), _COLUMNS, 2.2, sharey=True)
     for index, (each, name) in enumerate(zip(axes, names(classes), strict=True)):
         own_deg = aspect_deg[(label == index) & ~np.isnan(aspect_deg)]
@@ -27,7 +27,7 @@ def coverage(classes: Sequence[str], label: Ints, aspect_deg: Floats) -> Picture
     return picture(figure, "Coverage by aspect", caption)
 
 
-def figures(looks: TrainingSet, recipe: Recipe) -> Iterator[Picture]:
+def figures(looks: TrainingSet, recipe: Recipe) -> Iterator[Chart]:
     """`recipe` gives the paper's features."""
     features, power = looks.features(recipe), looks.returns.over_floor
     first = (power.shape[1] - PAPER_CROP_BINS) // 2
@@ -57,7 +57,7 @@ def _against_aspect(
     extent: tuple[float, float],
     labels: tuple[str, str],
     title: str,
-) -> Picture:
+) -> Chart:
     sums, counts = np.zeros((2, len(looks.classes), CELLS, values.shape[1]))
     where = looks.label, (looks.aspect_deg // CELL_DEG).astype(int) % CELLS
     np.add.at(sums, where, values)
@@ -74,7 +74,7 @@ def _against_aspect(
     return picture(figure, title, "The mean of the looks in each 5°; white where there is none.")
 
 
-def _covariance(looks: TrainingSet, features: Floats) -> Picture:
+def _covariance(looks: TrainingSet, features: Floats) -> Chart:
     own = (features[looks.label == label] for label in range(len(looks.classes)))
     matrices = np.array([np.cov(each.T, bias=True) for each in own])
     limit = float(np.quantile(np.abs(matrices), 0.99))
@@ -88,7 +88,7 @@ def _covariance(looks: TrainingSet, features: Floats) -> Picture:
     return picture(figure, "Feature covariance", caption)
 
 
-def _power(looks: TrainingSet, power_db: Floats) -> Picture:
+def _power(looks: TrainingSet, power_db: Floats) -> Chart:
     figure, (axes,) = panels(1, 1, max(2.8, 0.2 * len(looks.classes)))
     edges_db = np.histogram_bin_edges(power_db, 40)
     lines = [
@@ -101,7 +101,7 @@ def _power(looks: TrainingSet, power_db: Floats) -> Picture:
     return picture(figure, "Power histogram", caption)
 
 
-def _ks_map(looks: TrainingSet, features: Floats) -> Picture:
+def _ks_map(looks: TrainingSet, features: Floats) -> Chart:
     statistic, sectors, indices = ks.rank(features, looks.label, sectors_of(looks.aspect_deg))
     figure, (axes,) = panels(1, 1, 3.6)
     extent = 0.5, SECTORS + 0.5, -0.5, features.shape[1] - 0.5

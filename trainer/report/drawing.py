@@ -25,7 +25,7 @@ _MAX_WRITTEN_CELLS = 400
 
 
 @dataclass(frozen=True)
-class Picture:
+class Chart:
     title: str
     caption: str
     url: str
@@ -80,7 +80,7 @@ def written_grid(
             axes.text(column, row, texts[row][column], ha="center", va="center", **look)
 
 
-def picture(figure: Figure, title: str, caption: str) -> Picture:
+def picture(figure: Figure, title: str, caption: str) -> Chart:
     content = io.BytesIO()
     figure.savefig(content, format="svg", metadata=dict.fromkeys(("Creator", "Date")))
-    return Picture(title, caption, data_url("image/svg+xml", content.getvalue()))
+    return Chart(title, caption, data_url("image/svg+xml", content.getvalue()))

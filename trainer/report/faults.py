@@ -11,7 +11,7 @@ _NO_FAULT = ("ok", "no_model")
 
 
 @dataclass(slots=True)
-class Run:
+class FaultSpan:
     from_s: float
     to_s: float
     text: str
@@ -19,8 +19,8 @@ class Run:
 
 class Faults:
     def __init__(self) -> None:
-        self.runs: list[Run] = []
-        self._open: dict[str, Run] = {}
+        self.runs: list[FaultSpan] = []
+        self._open: dict[str, FaultSpan] = {}
         self._health: Health | None = None
         self._mishaps = ""
         self._losses = Counter[str]()
@@ -39,7 +39,9 @@ class Faults:
             self._health, self._mishaps = health, mishaps
         for cause, records in losses.items():
             if self._losses.get(cause) != records:
-                self.runs.append(Run(time_s, time_s, f"the log lacks records because of {cause}"))
+                self.runs.append(
+                    FaultSpan(time_s, time_s, f"the log lacks records because of {cause}")
+                )
         self._losses = losses.copy()
 
     def spans_s(self) -> list[tuple[float, float]]:
@@ -52,5 +54,5 @@ class Faults:
         if key in self._open:
             self._open[key].to_s, self._open[key].text = time_s, text
         elif kind:
-            self._open[key] = Run(time_s, time_s, text)
+            self._open[key] = FaultSpan(time_s, time_s, text)
             self.runs.append(self._open[key])

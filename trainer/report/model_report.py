@@ -131,7 +131,7 @@ def _held_out(found: Study, method: str) -> Answers:
     return Answers(looks.classes, looks.label, looks.aspect_deg, found.probabilities[method])
 
 
-def _figures(data: LookSet, answers: Answers, found: Study | None) -> Iterator[drawing.Picture]:
+def _figures(data: LookSet, answers: Answers, found: Study | None) -> Iterator[drawing.Chart]:
     yield score_figures.confusion(answers)
     yield score_figures.calibration(answers)
     if len(np.unique(answers.label)) > 1:

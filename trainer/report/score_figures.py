@@ -12,7 +12,7 @@ from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.models.train import fit
 from nextlook.trainer.report.drawing import (
     ASPECT_AXIS,
-    Picture,
+    Chart,
     legend,
     names,
     panels,
@@ -48,7 +48,7 @@ class Answers:
         return np.asarray(self.probabilities.argmax(axis=1))
 
 
-def confusion(answers: Answers) -> Picture:
+def confusion(answers: Answers) -> Chart:
     counts = np.array(metrics.summary(answers.label, answers.guess, answers.classes)["confusion"])
     side_in = min(2.4 + 0.3 * len(counts), 9)
     figure, (axes,) = panels(1, 1, side_in)
@@ -63,7 +63,7 @@ def confusion(answers: Answers) -> Picture:
     return picture(figure, "Confusion", "One look at a time. Shading is the share of each row.")
 
 
-def calibration(answers: Answers) -> Picture:
+def calibration(answers: Answers) -> Chart:
     confidence, right = answers.probabilities.max(axis=1), answers.guess == answers.label
     bins = metrics.confidence_bins(confidence)
     counts = np.bincount(bins)
@@ -81,7 +81,7 @@ def calibration(answers: Answers) -> Picture:
     return picture(figure, "Calibration", caption)
 
 
-def roc(answers: Answers) -> Picture:
+def roc(answers: Answers) -> Chart:
     present = np.unique(answers.label).tolist()
     figure, axes = panels(2, 2, min(max(3.2, 0.2 * len(present)), 4.2))
     lines, labels = [], []
@@ -96,7 +96,7 @@ def roc(answers: Answers) -> Picture:
     return picture(figure, "ROC", "Each class against the rest, with the area under its curve.")
 
 
-def measures_by_aspect(series: Mapping[str, Answers]) -> Picture:
+def measures_by_aspect(series: Mapping[str, Answers]) -> Chart:
     figure, axes = panels(len(_MEASURES), 3, 2.3)
     middles_deg, lines = np.arange(361.0), []
     for answers in series.values():
@@ -116,7 +116,7 @@ def measures_by_aspect(series: Mapping[str, Answers]) -> Picture:
     return picture(figure, "Six measures against aspect", caption)
 
 
-def posteriors(study: Study) -> Picture:
+def posteriors(study: Study) -> Chart:
     looks = study.looks
     tables = fit(looks, study.recipe, Options("sector")).arrays["sector_posterior"]
     guess = study.probabilities["sector"].argmax(axis=1)
@@ -136,7 +136,7 @@ def posteriors(study: Study) -> Picture:
     return picture(figure, "Posteriors per sector", caption)
 
 
-def gains(study: Study, methods: Mapping[str, str], counted: str) -> Picture:
+def gains(study: Study, methods: Mapping[str, str], counted: str) -> Chart:
     figure, (accuracy, llr) = panels(2, 2, 3.0)
     for method, name in methods.items():
         counts, scores = list(study.scores[method]), study.scores[method].values()

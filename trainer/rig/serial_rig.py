@@ -16,7 +16,7 @@ from nextlook.firmware_iface import native
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.framing import Deframer, Message
 from nextlook.firmware_iface.samples import RadarFrame
-from nextlook.onboard.config import Bench, Config, Output
+from nextlook.onboard.config import Bench, Config, OutputSettings
 from nextlook.onboard.core.adviser import BLANK_ADVICE, Advice
 from nextlook.onboard.core.intake import Intake
 from nextlook.trainer.rig.companion import PATIENCE_S, Companion, LoopFailure
@@ -24,7 +24,7 @@ from nextlook.trainer.rig.playback import Playback
 from nextlook.trainer.rig.wires import RealPort, Terminal, Wire
 from nextlook.trainer.world.faults import KILLS, Fault
 from nextlook.trainer.world.line_faults import Burst, LineFaults
-from nextlook.trainer.world.scenario import ADVICE, Line
+from nextlook.trainer.world.scenario import ADVICE, SerialLine
 from nextlook.trainer.world.world import World
 
 Source = World | Playback
@@ -83,7 +83,7 @@ class SerialRig(contextlib.ExitStack):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             self._wires = {}
             for number, name in enumerate([*world.ports, ADVICE]):
-                line = scenario.ports.get(name, Line())
+                line = scenario.ports.get(name, SerialLine())
                 end = (
                     RealPort(line.port, line.baud) if line.port else Terminal(folder / str(number))
                 )
@@ -121,10 +121,10 @@ class SerialRig(contextlib.ExitStack):
 
     def _config(self, log_dir: Path) -> Config:
         world, paths = self._world, {name: each.end.path for name, each in self._wires.items()}
-        config, lines = world.config(paths), defaultdict(Line, world.scenario.ports)
-        outputs = {ADVICE: Output(paths[ADVICE], baud=lines[ADVICE].baud)}
+        config, lines = world.config(paths), defaultdict(SerialLine, world.scenario.ports)
+        outputs = {ADVICE: OutputSettings(paths[ADVICE], baud=lines[ADVICE].baud)}
         if "own" in world.devices and world.devices["own"].decoder == "mavlink":
-            outputs["autopilot"] = Output(paths["own"], "mavlink")
+            outputs["autopilot"] = OutputSettings(paths["own"], "mavlink")
         inputs = {
             name: dataclasses.replace(source, baud=lines[name].baud or source.baud)
             for name, source in config.inputs.items()

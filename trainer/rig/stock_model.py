@@ -21,7 +21,7 @@ def stock_model(designs: Sequence[str] = LIBRARY) -> Model:
 
 def stock_looks(designs: Sequence[str] = LIBRARY) -> ProfileSet:
     """Simulated looks from the paper's radar, at hulls that no flight meets."""
-    boats, conditions = [Boat(name) for name in designs], data_sets.Conditions()
+    boats, conditions = [Boat(name) for name in designs], data_sets.Spread()
     surveys = data_sets.surveys(boats, data_sets.all_round_deg(LOOKS), _HULLS, conditions)
     looks = data_sets.join([data_sets.profiles(each) for each in surveys], conditions)
     return profile_set(looks)

@@ -23,7 +23,7 @@ _COMPASS_SIGMA_DEG = 1.0
 
 
 @dataclass(frozen=True)
-class Conditions:
+class Spread:
     """Each pair is the least and the most, and each look draws its own value between them."""
 
     radar: Radar = field(default_factory=Radar)
@@ -44,12 +44,12 @@ class Survey:
     boat: Boat
     hull: int
     aspects_deg: tuple[float, ...]
-    conditions: Conditions
+    conditions: Spread
     bins: int
 
 
 def surveys(
-    boats: Sequence[Boat], aspects_deg: Sequence[float], hulls: int, conditions: Conditions
+    boats: Sequence[Boat], aspects_deg: Sequence[float], hulls: int, conditions: Spread
 ) -> list[Survey]:
     """The aspects are dealt out among each boat's hulls. Another seed builds other hulls."""
     sizes_m = [load_body(boat.mesh).mesh.size_m.max() for boat in boats if boat.mesh]
@@ -116,7 +116,7 @@ def profiles(survey: Survey) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def join(parts: list[dict[str, NDArray[Any]]], conditions: Conditions) -> dict[str, Any]:
+def join(parts: list[dict[str, NDArray[Any]]], conditions: Spread) -> dict[str, Any]:
     """One profile set from several surveys'."""
     arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     if conditions.radars > 1:

@@ -11,13 +11,15 @@ from nextlook.trainer.world.scenario import Formation
 from nextlook.trainer.world.vehicles import State
 
 
-class Radio(Device):
+class SimulatedRadio(Device):
     """All the radios in `net` hear this one, which joins them."""
 
     decoder = "team"
     replies = True
 
-    def __init__(self, rng: np.random.Generator, formation: Formation, net: list["Radio"]) -> None:
+    def __init__(
+        self, rng: np.random.Generator, formation: Formation, net: list["SimulatedRadio"]
+    ) -> None:
         super().__init__(rng)
         #: Every message that its loop has sent.
         self.transmitted: list[bytes] = []

@@ -105,7 +105,7 @@ class Formation:
 
 
 @dataclass(frozen=True)
-class Line:
+class SerialLine:
     """The rig's end of a wire."""
 
     #: A real port, which leads to a separate companion computer.
@@ -150,7 +150,7 @@ class Scenario:
     real_time: bool = False
     #: A flight log to play out of the ports, instead of a simulated world.
     recording: str | None = None
-    ports: dict[str, Line] = field(default_factory=dict)
+    ports: dict[str, SerialLine] = field(default_factory=dict)
     #: Real devices that the loop reads itself. One named as a simulated device replaces it.
     inputs: dict[str, Input] = field(default_factory=dict)
     faults: tuple[Fault, ...] = ()
@@ -174,7 +174,7 @@ class Scenario:
 
     @property
     def remote(self) -> bool:
-        return self.ports.get(ADVICE, Line()).port is not None
+        return self.ports.get(ADVICE, SerialLine()).port is not None
 
     @property
     def needs_real_time(self) -> bool:
@@ -185,7 +185,7 @@ class Scenario:
     def plays(self, port: str) -> bool:
         """Whether the rig stands in for the device of this name."""
         if self.remote:
-            return self.ports.get(port, Line()).port is not None
+            return self.ports.get(port, SerialLine()).port is not None
         return port not in self.inputs
 
     def _objection(self, fault: Fault) -> str | None:

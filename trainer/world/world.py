@@ -16,7 +16,7 @@ from nextlook.trainer.world.devices import make_device
 from nextlook.trainer.world.faults import Fault
 from nextlook.trainer.world.line_faults import Burst
 from nextlook.trainer.world.radar_head import RadarHead
-from nextlook.trainer.world.radio import Radio
+from nextlook.trainer.world.radio import SimulatedRadio
 from nextlook.trainer.world.scenario import Scenario
 from nextlook.trainer.world.vehicles import Drone, State, boat_state
 
@@ -28,7 +28,9 @@ _DERIVATIVE_STEP_S = 0.01
 
 
 class World:
-    def __init__(self, scenario: Scenario, node: int = 1, net: list[Radio] | None = None) -> None:
+    def __init__(
+        self, scenario: Scenario, node: int = 1, net: list[SimulatedRadio] | None = None
+    ) -> None:
         """Further aircraft have higher numbers, and join the first one's `net`."""
         self.scenario = scenario
         self.time_s = 0.0
@@ -45,7 +47,7 @@ class World:
         self.node = node
         self.net = [] if net is None else net
         if scenario.team:
-            self.devices[TEAM] = Radio(self._rng, scenario.team, self.net)
+            self.devices[TEAM] = SimulatedRadio(self._rng, scenario.team, self.net)
         #: The ports that it sends on.
         self.ports = [*["radar"] * scenario.plays("radar"), *self.devices]
         self._radar = RadarHead(scenario, self._rng)

@@ -9,7 +9,7 @@ from nextlook.firmware_iface import native
 from nextlook.firmware_iface.events import Received, Tick
 from nextlook.firmware_iface.samples import IfFrame, Position, Profile
 from nextlook.onboard.base.geo import Place
-from nextlook.onboard.config import Antenna, Config, Designation, Input, Own, Target
+from nextlook.onboard.config import Antenna, Config, Designation, Input, Own, TargetSettings
 from nextlook.onboard.core.pipeline import Pipeline
 from tests.support import beat_signal
 
@@ -41,7 +41,7 @@ class Bench:
 
 
 def test_day_one_tracks_counts_sectors_and_advises_an_empty_one():
-    bench = Bench(target=Target(heading_deg=170.0))
+    bench = Bench(target=TargetSettings(heading_deg=170.0))
     advice = [bench.see({600: 1000}) for _ in range(3)][-1]
     # The boat lies east of the radar and heads south, so the radar is to its starboard.
     assert (advice["status"], advice["label"], advice["aspect_deg"]) == ("no_model", None, 100)

@@ -16,8 +16,7 @@ from nextlook.firmware_iface.flight_log import Health, LogReader
 from nextlook.firmware_iface.ports import Inbox
 from nextlook.firmware_iface.samples import Attitude, IfFrame, Position, Profile
 from nextlook.onboard.config import Config, Input, Log, Own
-from nextlook.onboard.core import adviser
-from nextlook.onboard.core import saved_state as snapshot
+from nextlook.onboard.core import adviser, saved_state
 from nextlook.onboard.core.pipeline import Pipeline
 from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.recognition.model import load_model
@@ -212,10 +211,10 @@ def test_saved_state_keeps_what_is_shared_shared():
     def fix():
         return Position(0.0, 0.0)
 
-    saved, table, constants = fix(), np.arange(6.0).reshape(2, 3), snapshot.Constants([])
+    saved, table, constants = fix(), np.arange(6.0).reshape(2, 3), saved_state.Constants([])
     saved.lat_deg, saved.lon_deg, saved.alt_m = table, table[:, 1], [table, np.float32(2), {1j}]
     restored = fix()
-    snapshot.restore(restored, snapshot.take(saved, constants), constants)
+    saved_state.restore(restored, saved_state.take(saved, constants), constants)
     restored.lat_deg += 10
     assert restored.lon_deg.tolist() == [11, 14]
     assert restored.alt_m[0] is restored.lat_deg
