@@ -10,6 +10,7 @@ import queue
 import shutil
 import threading
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -92,7 +93,7 @@ class LogWriter:
         if self.state != "advice only":
             self._put("event", event_record(event))
 
-    def advice(self, advice: Message) -> None:
+    def advice(self, advice: Mapping[str, object]) -> None:
         self._put("other", {"type": "advice", "advice": advice})
 
     def health(self, counters: Message) -> None:

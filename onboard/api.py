@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.base.answer import BLANK_ANSWER, Answer
 from nextlook.onboard.base.settings import parse
+from nextlook.onboard.base.status import Status
 from nextlook.onboard.datasets.classify import Looks, withheld
 from nextlook.onboard.datasets.look_sets import (
     NUMBER_COLUMNS,
@@ -15,7 +17,7 @@ from nextlook.onboard.datasets.look_sets import (
     image_set,
     profile_set,
 )
-from nextlook.onboard.planning.encounter import BLANK_ANSWER, Encounter, Mission
+from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.recognition.belief import BeliefSettings
 from nextlook.onboard.recognition.model import Model, load_model
 
@@ -35,7 +37,7 @@ class Observer:
         self._encounter = Encounter(self._mission)
         self._covered = True
 
-    def look(self, profile: ArrayLike, range_bin_m: float, **known: float | None) -> dict[str, Any]:
+    def look(self, profile: ArrayLike, range_bin_m: float, **known: float | None) -> Answer:
         """Add one profile of linear power. Returns what `nextlook classify --json` would print.
 
         Keywords are `aspect_deg`, `bearing_deg`, `time_s`, `range_m` and `depression_deg`.
@@ -47,19 +49,19 @@ class Observer:
 
     def look_at_image(
         self, image: ArrayLike, pixel_m: float | None = None, **known: float | None
-    ) -> dict[str, Any]:
+    ) -> Answer:
         """The same for one image, complex or magnitude."""
         arrays = {"images": np.asarray(image)[None], "pixel_m": pixel_m}
         return self._add(image_set(arrays | _columns(known)))
 
-    def _add(self, data: ProfileSet | ImageSet) -> dict[str, Any]:
+    def _add(self, data: ProfileSet | ImageSet) -> Answer:
         looks = Looks(self._model, data)
         if not looks.focused[0]:
-            return BLANK_ANSWER | {"status": "unfocused"}
+            return BLANK_ANSWER | {"status": Status.UNFOCUSED}
         self._encounter.add(*next(looks.scored([0])))
         self._covered &= looks.covered[0]
         answer = self._encounter.answer()
-        return answer if self._covered else withheld(answer, "outside_model")
+        return answer if self._covered else withheld(answer, Status.OUTSIDE_MODEL)
 
 
 def _columns(known: dict[str, float | None]) -> dict[str, Any]:

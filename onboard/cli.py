@@ -26,6 +26,8 @@ COMMANDS = {
     "export": ("nextlook.trainer.commands.export:main", "a flight log as CSV, GeoJSON or MCAP"),
     "inspect": ("nextlook.onboard.commands.inspect:main", "describe a model, data set or log"),
     "simulate": ("nextlook.trainer.commands.simulate:main", "write a simulated data set"),
+    "assess": ("nextlook.trainer.commands.assess:main", "would this radar tell these boats apart?"),
+    "console": ("nextlook.trainer.commands.console:main", "the crew's page, from a link or a log"),
     "doctor": ("nextlook.onboard.commands.doctor:main", "check ports, model and speed"),
     "calibrate": ("nextlook.trainer.commands.calibrate:main", "calibrate on a corner reflector"),
     "decode": ("nextlook.onboard.commands.decode:main", "print a captured byte stream as JSON"),

@@ -1,6 +1,6 @@
 """Angles on the circle, and the grid of aspects that beliefs and planners share."""
 
-from typing import TypeVar
+from typing import TypeVar, overload
 
 import numpy as np
 
@@ -20,6 +20,10 @@ def signed_deg(angle_deg: Angle) -> Angle:
     return (angle_deg + 180) % 360 - 180
 
 
+@overload
+def reported_deg(angle_deg: float) -> float: ...
+@overload
+def reported_deg(angle_deg: None) -> None: ...
 def reported_deg(angle_deg: float | None) -> float | None:
     """The same angle in 0..360, to a hundredth of a degree."""
     return None if angle_deg is None else round(float(angle_deg) * 100) % 36000 / 100

@@ -2,6 +2,10 @@
 
 from typing import Any
 
+from nextlook.onboard.base.advice import Advice
+from nextlook.onboard.base.answer import Answer
+from nextlook.onboard.base.status import Status
+
 _MISHAPS = (
     "dropped_frames",
     "lost_frames",
@@ -19,9 +23,9 @@ def printable(text: str) -> str:
     return text if text.isprintable() else repr(text)[1:-1]
 
 
-def answer_line(answer: dict[str, Any]) -> str:
-    parts = [] if answer["status"] == "ok" else [answer["status"].replace("_", " ")]
-    if answer["label"] is not None:
+def answer_line(answer: Answer) -> str:
+    parts = [] if answer["status"] == Status.OK else [answer["status"].replace("_", " ")]
+    if answer["label"] is not None and answer["probabilities"]:
         parts.append(f"{answer['label']} {answer['probabilities'][answer['label']]:.1%}")
     if answer["decision"] is not None:
         parts.append(f"decided: {answer['decision']}")
@@ -34,15 +38,15 @@ def answer_line(answer: dict[str, Any]) -> str:
     return printable(", ".join(parts))
 
 
-def advice_line(advice: dict[str, Any]) -> str:
+def advice_line(advice: Advice) -> str:
     line = f"{advice['time_s']:7.1f} s  "
     if advice["snr_db"] is not None:
         line += f"{advice['range_m']:6.1f} m  SNR {advice['snr_db']:4.1f} dB  "
     if advice["aspect_deg"] is not None:
         line += f"aspect {round(advice['aspect_deg']) % 360:3}°  "
     line += answer_line(advice)
-    if advice["status"] == "no_model":
-        line += f"  looks per sector: {' '.join(map(str, advice['looks_per_sector']))}"
+    if advice["status"] == Status.NO_MODEL:
+        line += f"  looks per sector: {' '.join(map(str, advice['looks_per_sector'] or ()))}"
     line += "  [inexact]" if advice.get("inexact") else ""
     return line + (f" ({printable(advice['note'])})" if advice["note"] else "")
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import blaming
+from nextlook.onboard.base.status import Status
 from nextlook.onboard.base.wording import answer_line, printable
 from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands import options as shared
@@ -68,7 +69,7 @@ def _lines(
     names, lines, headless = part.encounter.tolist(), [], 0
     for rows, span, answer in zip(encounters, spans, answers, strict=True):
         name = names[span.start] or None
-        headless += answer["status"] == "need_heading"
+        headless += answer["status"] == Status.NEED_HEADING
         if as_json:
             lines.append(json_line({**source, "encounter": name, **answer}))
         else:

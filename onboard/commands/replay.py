@@ -12,10 +12,10 @@ from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import LogReader
+from nextlook.onboard.base.advice import BLANK_ADVICE, Advice
 from nextlook.onboard.base.wording import printable
 from nextlook.onboard.commands.options import between
 from nextlook.onboard.config import load_config
-from nextlook.onboard.core.adviser import BLANK_ADVICE, Advice
 from nextlook.onboard.logs.comparison import Comparison
 from nextlook.onboard.logs.recording import logged_model
 from nextlook.onboard.logs.replay import Replay, trusted_config
@@ -122,7 +122,7 @@ def _show(
             advice: Advice | None = replayed
             if options.recorded:
                 advice = flown and BLANK_ADVICE | flown
-            if options.start and (replayed or flown or {})["time_s"] < options.start:
+            if options.start and next(filter(None, (replayed, flown)))["time_s"] < options.start:
                 continue
             comparison.add(flown, replayed)
             if advice is None:

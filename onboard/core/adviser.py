@@ -1,20 +1,22 @@
 """One radar frame in, one piece of advice out."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.samples import Command, Frame, IfFrame, Image, PhaseHistory, RadarFrame
+from nextlook.onboard.base.advice import BLANK_ADVICE, Advice, Aim, HeadingSource
 from nextlook.onboard.base.angles import reported_deg
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import bearing_deg, toward
 from nextlook.onboard.base.settings import parse
+from nextlook.onboard.base.status import Status
 from nextlook.onboard.config import Config, Designation
 from nextlook.onboard.dsp.features import bin_ratio, extract
 from nextlook.onboard.dsp.front_end import is_clipped
-from nextlook.onboard.planning.encounter import BLANK_ANSWER, Encounter, Mission
+from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.planning.route import Geometry
 from nextlook.onboard.recognition.belief import MEASURED_SIGMA_DEG, Look
 from nextlook.onboard.recognition.model import MAX_FLIGHT_BYTES, Model
@@ -26,29 +28,6 @@ from nextlook.onboard.tracking.navigation import BoatReport, Navigation, Pointin
 from nextlook.onboard.tracking.poses import Motion
 from nextlook.onboard.tracking.scan import Echoes, Scan, Scanner
 from nextlook.onboard.tracking.tracker import Contact, Tracker
-
-Advice = dict[str, Any]
-
-BLANK_ADVICE: Advice = (
-    {"frame": None, "time_s": None, "expires_s": None}
-    | BLANK_ANSWER
-    | dict.fromkeys(
-        (
-            "antenna",
-            "snr_db",
-            "range_m",
-            "bearing_deg",
-            "depression_deg",
-            "heading_source",
-            "target",
-            "encounter",
-            "looks_per_sector",
-            "team",
-            "note",
-        )
-    )
-    | {"inexact": False}
-)
 
 # A boat under way yaws and slips sideways, and a slower one may only be drifting.
 _COURSE_SIGMA_DEG = 15.0
@@ -143,17 +122,17 @@ class Adviser:
         try:
             echoes = self._echoes(frame)
         except InputError as error:
-            return advice | {"status": "radar_mismatch", "note": str(error)}
+            return advice | {"status": Status.RADAR_MISMATCH, "note": str(error)}
         if isinstance(frame, IfFrame) and is_clipped(frame.samples):
-            return advice | {"status": "clipped"}
+            return advice | {"status": Status.CLIPPED}
         own = self.navigation.own(time_s)
         if own is None:
-            return advice | {"status": "stale_pose"}
+            return advice | {"status": Status.STALE_POSE}
 
         tracker, mmsi = self._tracker, self._tracker.designation.mmsi
         report = self.navigation.report(time_s, mmsi, tracker.place_at(time_s))
         if mmsi is not None and report.motion is None and tracker.track is None:
-            return advice | {"status": "no_target", "note": f"no AIS report from {mmsi}"}
+            return advice | {"status": Status.NO_TARGET, "note": f"no AIS report from {mmsi}"}
         track = tracker.expected(time_s, report.motion)
         if tracker.track is None:
             self._end_encounter()
@@ -165,25 +144,27 @@ class Adviser:
         )
         contact = tracker.look(echoes, own, pointing if directed else Pointing(0.0, None), track)
         track = tracker.track or track
-        self._crowded_frames = self._crowded_frames + 1 if contact == "crowded" else 0
-        if isinstance(contact, str):
+        self._crowded_frames = self._crowded_frames + 1 if contact == Status.CROWDED else 0
+        if isinstance(contact, Status):
             advice["status"] = contact
             if track and directed and self._crowded_frames > _PATIENT_FRAMES:
                 geometry = self._geometry(own, track, tracker.sight(own, track))
                 router = self.mission.planner.router
-                advice["viewpoint"] = geometry and router.viewpoint(geometry, _SIDESTEP_DEG)
-            if contact == "ambiguous":
+                advice["viewpoint"] = (
+                    router.viewpoint(geometry, _SIDESTEP_DEG) if geometry else None
+                )
+            if contact == Status.AMBIGUOUS:
                 self._end_encounter()
                 advice["note"] = f"returns at {', '.join(map(str, tracker.candidates_m))} m"
         else:
             assert track is not None
-            advice |= self._judge(echoes, contact, own, track, report, directed)
+            advice = self._judge(advice, echoes, contact, own, track, report, directed)
         if track is not None and directed:
             advice["antenna"] = self._antenna(own, track, advice)
         if self.watcher:
             seen = Seen(own if self.navigation.located else None)
             if not isinstance(echoes, Picture):
-                found = None if isinstance(contact, str) else contact
+                found = None if isinstance(contact, Status) else contact
                 seen = Seen(seen.own, tracker.scan, found, track.sure_velocity_mps if track else 0j)
             if self._encounter and advice["target_heading_deg"] is not None:
                 seen = seen._replace(headings=self._encounter.headings())
@@ -216,6 +197,7 @@ class Adviser:
 
     def _judge(
         self,
+        advice: Advice,
         echoes: Echoes,
         contact: Contact,
         own: Motion,
@@ -228,7 +210,7 @@ class Adviser:
         snr_db, features = self._measure(echoes, contact)
         look = Look(snr_db, time_s=own.time_s, imaged=imaged)
         depression_deg = None if own.alt_m is None else sight.depression_deg
-        advice: Advice = {
+        advice |= {
             "snr_db": round(look.snr_db, 2),
             "range_m": round(sight.range_m, 2),
             "depression_deg": depression_deg and round(depression_deg, 2),
@@ -246,13 +228,13 @@ class Adviser:
             }
 
         if model and not model.conditions.cover(sight.range_m, depression_deg):
-            way_back = geometry and self.mission.planner.router.viewpoint(geometry, 0.0)
-            return advice | {"status": "outside_model", "viewpoint": way_back}
+            way_back = self.mission.planner.router.viewpoint(geometry, 0.0) if geometry else None
+            return advice | {"status": Status.OUTSIDE_MODEL, "viewpoint": way_back}
         code = None
         if model and features is not None:
             code = model.classifier.encode(features)
             if imaged and not model.classifier.focused(code)[0]:
-                return advice | {"status": "unfocused"}
+                return advice | {"status": Status.UNFOCUSED}
         if self._encounter is None:
             team, mission = self.team, self.mission
             self._encounter = TeamEncounter(mission, team) if team else Encounter(mission)
@@ -260,7 +242,8 @@ class Adviser:
         self._encounter.observe(look, code)
         advice["encounter"] = self._encounters
         advice["looks_per_sector"] = self._encounter.looks_per_sector.copy()
-        return advice | self._encounter.answer(geometry)
+        answer = self._encounter.answer(geometry)
+        return {**advice, **answer, "team": self._encounter.teamwork}
 
     def _geometry(self, own: Motion, track: Track, sight: Sight) -> Geometry | None:
         if not self.navigation.located:
@@ -269,7 +252,7 @@ class Adviser:
         water_m = self._config.target.alt_m or 0.0
         return Geometry(track.place, track.sure_velocity_mps, -sight.offset_m, height_m, water_m)
 
-    def _antenna(self, own: Motion, track: Track, advice: Advice) -> Advice:
+    def _antenna(self, own: Motion, track: Track, advice: Advice) -> Aim:
         """True azimuth and depression at the next frame that is to be sent."""
         ahead_s = (1 + (advice["skip_frames"] or 0)) * self._config.radar.frame_interval_s
         then = own.at(own.time_s + min(ahead_s, _MAX_TURN_S))
@@ -286,7 +269,9 @@ class Adviser:
         }
 
 
-def _set_aspect(look: Look, sight: Sight, report: BoatReport, velocity_mps: complex) -> str | None:
+def _set_aspect(
+    look: Look, sight: Sight, report: BoatReport, velocity_mps: complex
+) -> HeadingSource | None:
     """Give the look its aspect from the best heading there is, and name that source."""
     if report.heading_deg is not None:
         sigma_deg = MEASURED_SIGMA_DEG + _HEADING_DECAY_DEG_PER_S * report.heading_age_s

@@ -18,15 +18,14 @@ from nextlook.firmware_iface.samples import (
     TeamMessage,
     Vessel,
 )
+from nextlook.onboard.base.advice import BLANK_ADVICE, Advice
+from nextlook.onboard.base.status import Status
 from nextlook.onboard.config import Config
 from nextlook.onboard.core import saved_state
-from nextlook.onboard.core.adviser import BLANK_ADVICE, Advice, Adviser, frame_advice
+from nextlook.onboard.core.adviser import Adviser, frame_advice
 from nextlook.onboard.core.intake import SILENT_FRAMES, Intake
 from nextlook.onboard.recognition.model import Model, model_from_bytes
 from nextlook.onboard.team.report import Report
-
-#: The statuses of the lines that come when frames do not.
-SILENCES = ("radar_silent", "radar_garbled", "radar_unplugged")
 
 _MIN_SILENCE_S = 1.0
 _REMEMBERED_FRAMES = 16
@@ -104,10 +103,10 @@ class Pipeline:
         return {
             "time_s": round(intake.now_s, 3),
             "frames": self._counts["frames"],
-            "dropped_frames": self._statuses["overloaded"],
+            "dropped_frames": self._statuses[Status.OVERLOADED],
             "lost_frames": self._counts["lost_frames"],
-            "repeated_frames": self._statuses["repeated_frame"],
-            "internal_errors": self._statuses["internal_error"],
+            "repeated_frames": self._statuses[Status.REPEATED_FRAME],
+            "internal_errors": self._statuses[Status.INTERNAL_ERROR],
             "models_taken": self._counts["models_taken"],
             "models_refused": self._counts["models_refused"],
             "statuses": dict(self._statuses),
@@ -139,12 +138,12 @@ class Pipeline:
         self._radar_port = event.port
         self._counts["frames"] += 1
         if self._is_repeat(frame):
-            advice = frame_advice(frame, time_s) | {"status": "repeated_frame"}
+            advice = frame_advice(frame, time_s) | {"status": Status.REPEATED_FRAME}
         elif isinstance(event, Received) and event.late:
-            advice = frame_advice(frame, time_s) | {"status": "overloaded"}
+            advice = frame_advice(frame, time_s) | {"status": Status.OVERLOADED}
         else:
             advice = self.adviser.advise(frame, time_s)
-        if advice["status"] == "stale_pose":
+        if advice["status"] == Status.STALE_POSE:
             advice["note"] = self._troubles() or advice["note"]
         return self._issue(advice)
 
@@ -163,7 +162,7 @@ class Pipeline:
         intake = self.intake
         mute = [name for name, traffic in intake.traffic.items() if not traffic.samples]
         troubles = map(intake.trouble, mute if self._radar_port is None else [self._radar_port])
-        status = f"radar_{next(filter(None, troubles), 'silent')}"
+        status = Status(f"radar_{next(filter(None, troubles), 'silent')}")
         return self._issue(self._unframed() | {"status": status, "note": self._troubles()})
 
     def _troubles(self) -> str | None:
@@ -187,16 +186,16 @@ class Pipeline:
         self.adviser.mention(self.model_news)
 
     def _failed(self, advice: Advice) -> Advice:
-        if self._statuses["internal_error"] < _MAX_TRACEBACKS:
+        if self._statuses[Status.INTERNAL_ERROR] < _MAX_TRACEBACKS:
             logger.exception("internal error; the loop goes on")
-        return self._issue(advice | {"status": "internal_error"})
+        return self._issue(advice | {"status": Status.INTERNAL_ERROR})
 
     def _unframed(self) -> Advice:
         return BLANK_ADVICE | {"time_s": round(self.intake.now_s, 3)}
 
     def _issue(self, advice: Advice) -> Advice:
         """A line holds until the next is due. If no frame brings one, silence is reported."""
-        self._statuses[advice["status"]] += 1
+        self._statuses[advice["status"].value] += 1
         self._silent_at_s = self.intake.now_s + self._patience_s(advice["skip_frames"] or 0)
         advice["expires_s"] = round(self._silent_at_s, 3)
         return advice

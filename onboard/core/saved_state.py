@@ -72,6 +72,8 @@ class _Writer:
     def write(self, value: Any) -> Any:
         if type(value) in _PLAIN:
             return value
+        if isinstance(value, str):
+            return str(value)
         if isinstance(value, tuple | complex | np.generic):
             return self._describe(value, None)
         if id(value) in self._paths:

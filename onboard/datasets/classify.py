@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.base.answer import Answer
 from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.status import Status
 from nextlook.onboard.datasets import single_looks
 from nextlook.onboard.datasets.look_sets import ImageSet, LookSet, ProfileSet
 from nextlook.onboard.dsp.features import extract, locate
@@ -73,7 +74,7 @@ class Looks:
             yield from zip(looks, scores, strict=True)
 
 
-def withheld(answer: dict[str, Any], status: str) -> dict[str, Any]:
+def withheld(answer: Answer, status: Status) -> Answer:
     """For an answer that rests on looks which cannot be trusted: its label decides nothing."""
     plan = None if answer["plan"] == "decided" else answer["plan"]
     return answer | {"status": status, "decision": None, "plan": plan}
@@ -81,20 +82,20 @@ def withheld(answer: dict[str, Any], status: str) -> dict[str, Any]:
 
 def classify(
     mission: Mission, looks: Looks, encounters: Sequence[Sequence[int]], *, plan: bool = True
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Answer]:
     """The final answer for each list of rows. Unfocused rows count only if there is no other."""
     encounters = [[row for row in rows if looks.focused[row]] or rows for rows in encounters]
     for rows, answer in zip(encounters, _answers(mission, looks, encounters, plan), strict=True):
         if not looks.focused[rows[0]]:
-            answer = withheld(answer, "unfocused")
+            answer = withheld(answer, Status.UNFOCUSED)
         elif not all(looks.covered[row] for row in rows):
-            answer = withheld(answer, "outside_model")
+            answer = withheld(answer, Status.OUTSIDE_MODEL)
         yield answer
 
 
 def _answers(
     mission: Mission, looks: Looks, encounters: Sequence[Sequence[int]], plan: bool
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Answer]:
     for single, group in itertools.groupby(encounters, lambda rows: len(rows) == 1):
         run = list(group)
         rows = [row for each in run for row in each]

@@ -4,13 +4,12 @@ They equal those of `Encounter`, which is several times slower for want of whole
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
+from nextlook.onboard.base.answer import BLANK_ANSWER, Answer
 from nextlook.onboard.base.arrays import Floats, pick
 from nextlook.onboard.planning import greedy
-from nextlook.onboard.planning.encounter import BLANK_ANSWER
 from nextlook.onboard.planning.planner import Planner, fly_on
 from nextlook.onboard.planning.reward import Prospects
 from nextlook.onboard.recognition.belief import UNKNOWN, DecisionRule, Look, reported
@@ -31,7 +30,7 @@ def answers(
     planner: Planner | None,
     looks: Sequence[Look],
     scores: Floats,
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Answer]:
     """`planner` must have the default policy, and None plans nothing."""
     rows = np.array([snr_row(look.snr_db) for look in looks])
     priors = [
@@ -73,15 +72,14 @@ def answers(
             steps = dict(zip(open_rows.tolist(), found, strict=True))
 
     for row, (verdict, look) in enumerate(zip(verdicts, looks, strict=True)):
-        answer = BLANK_ANSWER | verdict.fields(look.bearing_deg)
-        answer["looks"] = 1
+        answer: Answer = {**BLANK_ANSWER, **verdict.fields(look.bearing_deg), "looks": 1}
         if planner is not None and verdict.decision is not None:
             answer["plan"] = "decided"
         elif planner is not None and (cells := steps[row]) is not None:
             by_bearing = look.aspect_deg is None and look.bearing_deg is not None
             here_deg = look.bearing_deg if by_bearing else verdict.aspect_deg
             turn_deg = greedy.turn_to_middle_deg(cells, here_deg or 0.0)
-            answer |= fly_on(verdict.aspect_deg, look.bearing_deg, turn_deg)
+            answer = {**answer, **fly_on(verdict.aspect_deg, look.bearing_deg, turn_deg)}
         elif planner is not None:
             answer["plan"] = "exhausted"
         yield answer

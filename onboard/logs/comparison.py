@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from nextlook.onboard.core.adviser import Advice
+from nextlook.onboard.base.advice import Advice
 from nextlook.onboard.logs.replay import TOLERANCE, differences
 
 _MAX_EXAMPLES = 10
@@ -38,7 +38,7 @@ class Comparison:
             self._keys.update(keys)
             if len(self._examples) < _MAX_EXAMPLES:
                 key = keys[0]
-                self._examples.append(f"{where}: {key} was {flown.get(key)}, is {replayed[key]}")
+                self._examples.append(f"{where}: {key} was {flown.get(key)}, is {replayed.get(key)}")
         decisions = flown.get("decision"), replayed["decision"]
         if decisions != self._decisions and len(self._turns) < _MAX_EXAMPLES:
             flight, now = (each or "undecided" for each in decisions)

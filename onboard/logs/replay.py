@@ -11,7 +11,7 @@ from typing import Any
 from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.firmware_iface.events import Event, ModelSwap, Tick
 from nextlook.firmware_iface.flight_log import Health, LogReader, Loss
-from nextlook.onboard.core.adviser import Advice
+from nextlook.onboard.base.advice import Advice
 from nextlook.onboard.config import Config
 from nextlook.onboard.recognition.model import Model
 from nextlook.onboard.core.pipeline import Pipeline
@@ -110,8 +110,10 @@ class Replay:
                     _check_port(self._log, self._config, record.port)
                 start_s = time.perf_counter()
                 for advice in handle(record):
-                    timing = {"compute_ms": round(1e3 * (time.perf_counter() - start_s), 3)}
-                    waiting.append(advice | {"inexact": self._inexact, "timing": timing})
+                    advice["inexact"] = self._inexact
+                    compute_ms = round(1e3 * (time.perf_counter() - start_s), 3)
+                    advice["timing"] = {"compute_ms": compute_ms}
+                    waiting.append(advice)
         while waiting:
             yield None, waiting.popleft()
 

@@ -1,34 +1,15 @@
 """All that is known about one target, and where to look at it next."""
 
-from typing import Any
-
+from nextlook.onboard.base.advice import Teamwork
 from nextlook.onboard.base.angles import SECTORS, reported_deg, sector_of
+from nextlook.onboard.base.answer import BLANK_ANSWER, Answer
 from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.status import Status
 from nextlook.onboard.planning.planner import Planner
 from nextlook.onboard.planning.route import Geometry
 from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.recognition.belief import Belief, BeliefSettings, DecisionRule, Look
 from nextlook.onboard.recognition.model import Model
-
-#: The keys of a `classify` line, which advice shares.
-BLANK_ANSWER: dict[str, Any] = dict.fromkeys(
-    (
-        "status",
-        "label",
-        "probabilities",
-        "decision",
-        "novelty",
-        "llr",
-        "aspect_deg",
-        "target_heading_deg",
-        "plan",
-        "next_aspect_deg",
-        "next_bearing_deg",
-        "viewpoint",
-        "skip_frames",
-        "looks",
-    )
-)
 
 
 class Mission:
@@ -52,6 +33,8 @@ class Encounter:
     def __init__(self, mission: Mission) -> None:
         #: By aspect where the heading is measured, else by bearing.
         self.looks_per_sector = [0] * SECTORS
+        #: Who shared in the latest answer, where aircraft work together.
+        self.teamwork: Teamwork | None = None
         self._looks = 0
         self._mission = mission
         self._policy = mission.planner.new_policy()
@@ -78,7 +61,7 @@ class Encounter:
         self._last = look
         self._looks += 1
 
-    def answer(self, geometry: Geometry | None = None, *, plan: bool = True) -> dict[str, Any]:
+    def answer(self, geometry: Geometry | None = None, *, plan: bool = True) -> Answer:
         """The belief and the plan after the latest look."""
         answer = self._answer(geometry, plan)
         if geometry is not None and answer["viewpoint"] is None:
@@ -89,23 +72,24 @@ class Encounter:
         """The belief behind the latest answer's `target_heading_deg`."""
         return self._belief.headings() if self._belief else None
 
-    def _answer(self, geometry: Geometry | None, plan: bool) -> dict[str, Any]:
+    def _answer(self, geometry: Geometry | None, plan: bool) -> Answer:
         look, answer = self._last, BLANK_ANSWER | {"looks": self._looks}
         if self._belief is None:
             aspect_deg = look.measured_aspect_deg
-            answer |= {"status": "no_model", "aspect_deg": reported_deg(aspect_deg)}
+            answer |= {"status": Status.NO_MODEL, "aspect_deg": reported_deg(aspect_deg)}
         else:
             verdict = self._belief.verdict()
             aspect_deg = verdict.aspect_deg
-            answer |= verdict.fields(look.bearing_deg)
-            if verdict.status != "ok" or not plan:
+            answer = {**answer, **verdict.fields(look.bearing_deg)}
+            if verdict.status != Status.OK or not plan:
                 return answer
             repeated, self._proposed = verdict.decision == self._proposed, verdict.decision
             if verdict.decision is not None and (repeated or not self._mission.planner.skips):
                 return answer | {"plan": "decided"}
         elapsed_s = (look.time_s or 0.0) - (self._first.time_s or 0.0)
-        answer |= self._mission.planner.advise(
+        directions = self._mission.planner.advise(
             self._policy, self._belief, aspect_deg, look.bearing_deg, geometry, elapsed_s
         )
+        answer = {**answer, **directions}
         # Where frames are skipped, no neighbour evens out an odd one, so the next must confirm it.
         return answer | {"decision": None, "skip_frames": 0} if answer["decision"] else answer

@@ -1,12 +1,12 @@
 """Puts a policy and the router together, and words the result as advice."""
 
 import pkgutil
-from typing import Any
 
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.angles import reported_deg
+from nextlook.onboard.base.answer import NO_DIRECTIONS, Directions
 from nextlook.onboard.planning.policy import Policy, Situation
 from nextlook.onboard.planning.route import Geometry, Router
 from nextlook.onboard.planning.settings import PlannerSettings
@@ -57,28 +57,33 @@ class Planner:
         bearing_deg: float | None,
         geometry: Geometry | None = None,
         elapsed_s: float = 0.0,
-    ) -> dict[str, Any]:
+    ) -> Directions:
         """The advice's planning keys. `plan` is `fly`, or says why there is nowhere to go."""
         angle_deg = bearing_deg if aspect_deg is None else aspect_deg
         if angle_deg is None:
-            return {"plan": "no_bearing"}
+            return NO_DIRECTIONS | {"plan": "no_bearing"}
         times_s = self.router.times_s(geometry, elapsed_s)
         here_deg = angle_deg if bearing_deg is None else bearing_deg
         move = policy.choose(Situation(belief, angle_deg, here_deg, times_s))
         if move is None:
-            return {"plan": "exhausted" if np.isfinite(times_s).all() else "out_of_reach"}
-        viewpoint = geometry and self.router.viewpoint(geometry, move.turn_deg)
+            return NO_DIRECTIONS | {
+                "plan": "exhausted" if np.isfinite(times_s).all() else "out_of_reach"
+            }
+        viewpoint = self.router.viewpoint(geometry, move.turn_deg) if geometry else None
         if geometry is not None and viewpoint is None:
-            return {"plan": "out_of_reach"}
+            return NO_DIRECTIONS | {"plan": "out_of_reach"}
         skip_frames = max(round(min(move.quiet_s, _MAX_QUIET_S) / self._frame_s) - 1, 0)
-        extras = {"viewpoint": viewpoint, "skip_frames": skip_frames}
-        return fly_on(aspect_deg, bearing_deg, move.turn_deg) | extras
+        return fly_on(aspect_deg, bearing_deg, move.turn_deg) | {
+            "viewpoint": viewpoint,
+            "skip_frames": skip_frames,
+        }
 
 
-def fly_on(aspect_deg: float | None, bearing_deg: float | None, turn_deg: float) -> dict[str, Any]:
+def fly_on(aspect_deg: float | None, bearing_deg: float | None, turn_deg: float) -> Directions:
     return {
         "plan": "fly",
         "next_aspect_deg": None if aspect_deg is None else reported_deg(aspect_deg + turn_deg),
         "next_bearing_deg": None if bearing_deg is None else reported_deg(bearing_deg + turn_deg),
+        "viewpoint": None,
         "skip_frames": 0,
     }

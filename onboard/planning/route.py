@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nextlook.onboard.base.angles import CELL_DEG, reported_deg
+from nextlook.onboard.base.answer import Viewpoint
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import Place, bearing_deg, toward
 from nextlook.onboard.planning.policy import STEPS
@@ -78,7 +79,7 @@ class Router:
             times_s = np.where(times_s <= self._settings.time_budget_s - elapsed_s, times_s, np.inf)
         return times_s
 
-    def viewpoint(self, geometry: Geometry, turn_deg: float) -> dict[str, Any] | None:
+    def viewpoint(self, geometry: Geometry, turn_deg: float) -> Viewpoint | None:
         """The farthest point toward the goal that one straight leg may reach."""
         own_m, here_deg = geometry.own_m, bearing_deg(geometry.own_m)
         leg_deg = max(min(turn_deg, _MAX_LEG_DEG), -_MAX_LEG_DEG)
@@ -92,7 +93,7 @@ class Router:
                     return self._describe(geometry, ring_m + lead_m, bearing_deg(ring_m))
         return None
 
-    def way_out(self, geometry: Geometry) -> dict[str, Any] | None:
+    def way_out(self, geometry: Geometry) -> Viewpoint | None:
         """For an aircraft with nowhere to go: back to the viewing range, if the boat comes near."""
         closest_m = min(abs(geometry.own_m), abs(geometry.own_m - geometry.boat_mps * _WARNING_S))
         return (
@@ -114,7 +115,7 @@ class Router:
             self._area.covers(geometry.boat, np.array(starts_m), np.array(ends_m))[0]
         )
 
-    def _describe(self, geometry: Geometry, end_m: complex, seen_from_deg: float) -> dict[str, Any]:
+    def _describe(self, geometry: Geometry, end_m: complex, seen_from_deg: float) -> Viewpoint:
         height_m = geometry.height_m
         if self._depression_deg is not None:
             low_m, high_m = (

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.angles import reported_deg
+from nextlook.onboard.base.answer import Judgement
 from nextlook.onboard.base.arrays import Bools, Floats
 from nextlook.onboard.base.settings import bounded
+from nextlook.onboard.base.status import Status
 
 UNKNOWN = "unknown"
 #: The error of an aspect that rests on a fresh, measured heading.
@@ -63,9 +65,9 @@ class Verdict:
     novelty: float | None = None
     #: The aspect of the latest look, measured or inferred.
     aspect_deg: float | None = None
-    status: str = "ok"
+    status: Status = Status.OK
 
-    def fields(self, bearing_deg: float | None) -> dict[str, Any]:
+    def fields(self, bearing_deg: float | None) -> Judgement:
         """The keys that advice and `classify` lines share."""
         heading_deg = None
         if bearing_deg is not None and self.aspect_deg is not None:

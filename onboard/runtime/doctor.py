@@ -189,7 +189,7 @@ def _judge_frame(
 ) -> Finding:
     advice = Adviser(config, model).advise(frame, time_s)
     if advice["status"] == "radar_mismatch":
-        return Finding("FAIL", "radar", advice["note"])
+        return Finding("FAIL", "radar", advice["note"] or "")
     if navigation.own(time_s) is None:
         return Finding("FAIL", "own", "no fresh position and velocity; or set own.stationary")
     if navigation.pointing(frame, time_s) is None:

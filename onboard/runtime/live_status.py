@@ -7,8 +7,8 @@ import sys
 import time
 
 from nextlook.firmware_iface.framing import Message
+from nextlook.onboard.base.advice import Advice
 from nextlook.onboard.base.wording import advice_line, health_line, printable
-from nextlook.onboard.core.adviser import Advice
 from nextlook.onboard.runtime.outputs import Output, Send
 
 #: Erases the status, on whose first line the cursor rests, so that other text can take its place.

@@ -10,9 +10,9 @@ import time
 
 from nextlook.firmware_iface.events import Event, ModelSwap, Tick
 from nextlook.firmware_iface.framing import Message
+from nextlook.onboard.base.advice import Advice, slowest_ms
 from nextlook.onboard.base.wording import printable
 from nextlook.onboard.config import Config
-from nextlook.onboard.core.adviser import Advice
 from nextlook.onboard.core.pipeline import Pipeline
 from nextlook.onboard.logs.recording import Recorder
 from nextlook.onboard.recognition.model import Model
@@ -81,10 +81,10 @@ class Loop:
 
     def _deliver(self, advice: Advice, event: Event, start_s: float) -> None:
         done_s = time.monotonic()
-        timing = advice["timing"] = {"compute_ms": round(1e3 * (done_s - start_s), 3)}
+        advice["timing"] = {"compute_ms": round(1e3 * (done_s - start_s), 3)}
         if not self._clock:
-            timing["latency_ms"] = round(1e3 * (done_s - event.time_s), 3)
-        self._slowest_ms = max(self._slowest_ms, *timing.values())
+            advice["timing"]["latency_ms"] = round(1e3 * (done_s - event.time_s), 3)
+        self._slowest_ms = max(self._slowest_ms, slowest_ms(advice))
         for output in self._outputs:
             try:
                 output.advise(advice)

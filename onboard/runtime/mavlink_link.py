@@ -5,7 +5,8 @@ from typing import Any
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 from nextlook.firmware_iface.devices.mavlink import MavlinkDecoder
-from nextlook.onboard.core.adviser import Advice
+from nextlook.onboard.base.advice import Advice
+from nextlook.onboard.base.status import FAULTS, Status
 from nextlook.onboard.runtime.outputs import Output, Send
 
 _HEARTBEAT_S = 1.0
@@ -94,7 +95,7 @@ class MavlinkLink(Output):
         if news != self._news:
             self._news, self._due_s["text"] = news, 0.0
         if self._is_due("text", _TEXT_REPEAT_S):
-            fault = advice["status"] not in ("ok", "no_model")
+            fault = advice["status"] in FAULTS
             severity = dialect.MAV_SEVERITY_WARNING if fault else dialect.MAV_SEVERITY_NOTICE
             messages.append(self._mav.statustext_encode(severity, _text(advice)))
         boot_ms = round(self._now_s * 1e3) % 2**32
@@ -114,26 +115,26 @@ class MavlinkLink(Output):
 
 def _values(advice: Advice) -> dict[bytes, float]:
     """A ground station shows the last value for ever, so −1 replaces one that no longer holds."""
-    viewpoint, antenna = advice["viewpoint"] or {}, advice["antenna"] or {}
-    decision = advice["decision"]
+    viewpoint, antenna = advice["viewpoint"], advice["antenna"]
+    decision, probabilities = advice["decision"], advice["probabilities"] or {}
     values = {
-        b"NL_PROB": advice["label"] and advice["probabilities"][advice["label"]],
-        b"NL_CLASS": decision and [*advice["probabilities"], decision].index(decision),
+        b"NL_PROB": probabilities.get(advice["label"] or ""),
+        b"NL_CLASS": [*probabilities, decision].index(decision) if decision else None,
         b"NL_ASPECT": advice["next_aspect_deg"],
-        b"NL_COURSE": viewpoint.get("course_deg"),
-        b"NL_DIST": viewpoint.get("distance_m"),
-        b"NL_ALT": viewpoint.get("alt_m"),
-        b"NL_ANT_AZ": antenna.get("azimuth_deg"),
-        b"NL_ANT_DEP": antenna.get("depression_deg"),
+        b"NL_COURSE": viewpoint["course_deg"] if viewpoint else None,
+        b"NL_DIST": viewpoint["distance_m"] if viewpoint else None,
+        b"NL_ALT": viewpoint["alt_m"] if viewpoint else None,
+        b"NL_ANT_AZ": antenna["azimuth_deg"] if antenna else None,
+        b"NL_ANT_DEP": antenna["depression_deg"] if antenna else None,
     }
     return {name: -1.0 if value is None else value for name, value in values.items()}
 
 
 def _text(advice: Advice) -> bytes:
-    head, name, tail = "NL ", advice["status"], ""
+    head, name, tail = "NL ", str(advice["status"]), ""
     if advice["decision"] is not None:
         head, name = "NL decided ", advice["decision"]
-    elif advice["status"] == "ok":
+    elif advice["status"] == Status.OK and advice["label"] and advice["probabilities"]:
         name, tail = advice["label"], f" {advice['probabilities'][advice['label']]:.0%}"
     if advice["next_aspect_deg"] is not None:
         tail += f" aspect {advice['next_aspect_deg']:03.0f}"

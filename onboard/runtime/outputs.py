@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 from nextlook.firmware_iface import native
 from nextlook.firmware_iface.framing import Message
+from nextlook.onboard.base.advice import Advice
 from nextlook.onboard.base.wording import advice_line
 from nextlook.onboard.base.writing import json_line
-from nextlook.onboard.core.adviser import Advice
 
 Send = Callable[[bytes], None]
 

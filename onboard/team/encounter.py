@@ -1,10 +1,9 @@
 """An encounter whose belief rests on the whole team's looks."""
 
-from typing import Any
-
 import numpy as np
 
 from nextlook.onboard.base.angles import GRID_DEG, signed_deg
+from nextlook.onboard.base.answer import Answer
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.planning.route import Geometry
@@ -27,7 +26,7 @@ class TeamEncounter(Encounter):
         self._team.add(look, code[0])
         self.add(look, None)
 
-    def answer(self, geometry: Geometry | None = None, *, plan: bool = True) -> dict[str, Any]:
+    def answer(self, geometry: Geometry | None = None, *, plan: bool = True) -> Answer:
         mission, team, look = self._mission, self._team, self._last
         assert mission.model and mission.rule and look.time_s is not None
         if geometry is not None:
@@ -46,4 +45,5 @@ class TeamEncounter(Encounter):
             belief.leave(apart_deg.min(axis=1) < np.abs(signed_deg(GRID_DEG)))
         answer = super().answer(geometry, plan=plan)
         team.searching_deg = look.bearing_deg if team.moves and answer["plan"] == "fly" else None
-        return answer | {"team": {"nodes": sorted([team.node, *partners]), "looks": len(looks)}}
+        self.teamwork = {"nodes": sorted([team.node, *partners]), "looks": len(looks)}
+        return answer

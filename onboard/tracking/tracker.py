@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.base.geo import Place, toward
+from nextlook.onboard.base.status import Status
 from nextlook.onboard.config import Config
 from nextlook.onboard.dsp.detect import Detection
 from nextlook.onboard.tracking.kalman import Sight, Track
@@ -29,7 +30,7 @@ _MERGED_GROWTH = 0.2
 _LENGTH_MEMORY_S = 20.0
 _LENGTH_MEMORY_LOOKS = 8
 # The boat is there, though the frame cannot be used.
-_NOT_MISSES = ("interference", "crowded")
+_NOT_MISSES = (Status.INTERFERENCE, Status.CROWDED)
 
 
 @dataclass(slots=True)
@@ -81,7 +82,7 @@ class Tracker:
 
     def look(
         self, frame: Echoes, own: Motion, pointing: Pointing | None, track: Track | None
-    ) -> Contact | str:
+    ) -> Contact | Status:
         """The boat in this frame, or the status that says why not. `track` is from `expected`."""
         self.scan = None
         if self.track is None or own.time_s - self._seen_s > _LENGTH_MEMORY_S:
@@ -91,7 +92,7 @@ class Tracker:
         elif pointing is not None:
             found = self._acquire(frame, own, pointing)
         else:
-            return "no_antenna_angles"
+            return Status.NO_ANTENNA_ANGLES
         if isinstance(found, Contact):
             self._misses, self._seen_s, self._floor = 0, own.time_s, found.detection.floor
             self._lengths_m.append(found.detection.length_bins * found.scan.bin_m)
@@ -103,7 +104,7 @@ class Tracker:
 
     def _follow(
         self, frame: Echoes, own: Motion, pointing: Pointing | None, track: Track
-    ) -> Contact | str:
+    ) -> Contact | Status:
         coupling_s = self._radar.coupling_s
         sight = self.sight(own, track)
         along_m, across_m = track.sigmas_m(sight, coupling_s)
@@ -111,7 +112,7 @@ class Tracker:
         off_axis_deg = signed_deg(pointing.azimuth_deg - sight.azimuth_deg) if pointing else 0.0
         off_axis_m = math.radians(off_axis_deg) * abs(sight.offset_m)
         if abs(off_axis_m) > _GATE_SIGMAS * math.hypot(across_m, sigma_m.imag):
-            return "off_target"
+            return Status.OFF_TARGET
 
         reach_m = _GATE_SIGMAS * math.hypot(along_m, sigma_m.real)
         expected_m = sight.apparent_range_m(coupling_s)
@@ -126,7 +127,7 @@ class Tracker:
         if self.track is None:
             near = self._designated(scan, near, own, pointing, expected_m - sight.range_m)
         elif (near[0].floor if near else scan.median_power) > _INTERFERENCE_RATIO * self._floor:
-            return "interference"
+            return Status.INTERFERENCE
         elif near:
             strongest = max(each.energy for each in near)
             near = [each for each in near if each.energy > _RIVAL_ENERGY_RATIO * strongest]
@@ -135,17 +136,17 @@ class Tracker:
         longest_m, lengths_m = self._scanner.longest_m(scan.bin_m), self._lengths_m
         length_m = near[0].length_bins * scan.bin_m
         if len(lengths_m) > 1 and length_m > max(lengths_m) + _MERGED_GROWTH * longest_m:
-            return "crowded"
+            return Status.CROWDED
 
         error_m = complex(scan.range_m(near[0]) - expected_m, off_axis_m)
         track.observe_echo(sight, coupling_s, error_m, sigma_m)
         self.track = track
         if len(scan.detections) > 1 and _has_neighbour(scan, near[0], longest_m / 2):
             self._misses, self._seen_s = 0, own.time_s
-            return "crowded"
+            return Status.CROWDED
         return Contact(scan, near[0], self.sight(own, track))
 
-    def _acquire(self, frame: Echoes, own: Motion, pointing: Pointing) -> Contact | str:
+    def _acquire(self, frame: Echoes, own: Motion, pointing: Pointing) -> Contact | Status:
         coupling_s, height_m = self._radar.coupling_s, self._height_m(own)
 
         def sight_at(range_m: float) -> Sight:
@@ -193,9 +194,9 @@ class Tracker:
             farthest_m = min(farthest_m, height_m / math.sin(shallow_rad))
         return [each for each in found if nearest_m <= scan.range_m(each) - doppler_m <= farthest_m]
 
-    def _no_contact(self, scan: Scan, candidates: list[Detection]) -> str:
+    def _no_contact(self, scan: Scan, candidates: list[Detection]) -> Status:
         self.candidates_m = [round(scan.range_m(each), 2) for each in candidates[:16]]
-        return "ambiguous" if candidates else "no_target"
+        return Status.AMBIGUOUS if candidates else Status.NO_TARGET
 
     def _height_m(self, own: Motion) -> float:
         return 0.0 if own.alt_m is None else own.alt_m - self._water_m

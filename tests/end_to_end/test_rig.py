@@ -12,9 +12,9 @@ import pytest
 
 from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.flight_log import LogReader
+from nextlook.onboard.base.advice import BLANK_ADVICE
 from nextlook.onboard.cli import main
 from nextlook.onboard.config import Config, Input, OutputSettings
-from nextlook.onboard.core.adviser import BLANK_ADVICE
 from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.rig import wires
 from nextlook.trainer.rig.expectations import judge

@@ -23,7 +23,8 @@ class FlightRecord:
 
 
 def read_flight(paths: Sequence[Path], decoders: Collection[str] = ()) -> FlightRecord:
-    lines, health = [], {}
+    lines: list[Record] = []
+    health = {}
     for replay, line in flight_lines(paths, decoders):
         if line and line.flown:
             own = line.seen.own

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import LogReader
-from nextlook.onboard.core.adviser import BLANK_ADVICE, Advice, Seen
+from nextlook.onboard.base.advice import Advice, read_advice
+from nextlook.onboard.core.adviser import Seen
 from nextlook.onboard.logs.recording import logged_model, logged_origin_s
 from nextlook.onboard.logs.replay import Replay, trusted_config
 
@@ -40,10 +41,10 @@ class WatchedReplay(Replay):
     def lines(self) -> Iterator[Line]:
         timeline = self._pipeline.intake.timeline
         for flown, replayed in self.pairs():
-            time_s = (replayed or flown or {})["time_s"]
+            time_s = next(filter(None, (replayed, flown)))["time_s"]
             utc_s = time_s + (timeline.utc_offset_s or self._utc_offset_s)
             yield Line(
-                flown and BLANK_ADVICE | flown, replayed, utc_s, self._seen.pop(time_s, Seen())
+                flown and read_advice(flown), replayed, utc_s, self._seen.pop(time_s, Seen())
             )
 
 

@@ -4,10 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from nextlook.firmware_iface.flight_log import Health
+from nextlook.onboard.base.advice import Advice
+from nextlook.onboard.base.status import FAULTS
 from nextlook.onboard.base.wording import health_line, printable
-from nextlook.onboard.core.adviser import Advice
-
-_NO_FAULT = ("ok", "no_model")
 
 
 @dataclass(slots=True)
@@ -27,7 +26,7 @@ class Faults:
 
     def add(self, advice: Advice, health: Health | None, losses: Counter[str]) -> None:
         self.note_counters(advice["time_s"], health, losses)
-        status = "" if advice["status"] in _NO_FAULT else advice["status"].replace("_", " ")
+        status = advice["status"].replace("_", " ") if advice["status"] in FAULTS else ""
         text = printable(": ".join(filter(None, (status, advice["note"]))))
         self._follow("advice", status or text, text, advice["time_s"])
 

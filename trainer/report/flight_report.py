@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.base.advice import Advice, slowest_ms
 from nextlook.onboard.base.angles import CELLS, reported_deg
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.base.wording import advice_line, health_line, printable
-from nextlook.onboard.core.adviser import Advice, Seen
+from nextlook.onboard.core.adviser import Seen
 from nextlook.trainer.flights.log_frames import Line, flight_lines
 from nextlook.trainer.report.faults import Faults
 from nextlook.trainer.report.page import COLOURS, write_page
@@ -28,7 +29,7 @@ def write_flight_report(
     out: Path, title: str, paths: Sequence[Path], decoders: Collection[str] = ()
 ) -> None:
     timeline, faults = _Timeline(), Faults()
-    decisions: dict[tuple[int, str], float] = {}
+    decisions: dict[tuple[int | None, str], float] = {}
     for replay, line in flight_lines(paths, decoders, judged=True):
         if line is None:
             faults.note_counters(timeline.end_s, replay.health, replay.losses)
@@ -64,7 +65,7 @@ def write_flight_report(
     )
 
 
-def _decision_text(decisions: dict[tuple[int, str], float]) -> str:
+def _decision_text(decisions: dict[tuple[int | None, str], float]) -> str:
     told = [f"{printable(name)} at {time_s:.0f} s" for (_, name), time_s in decisions.items()]
     more = f" and {len(told) - 5} more" * (len(told) > 5)
     return f"Decided {', '.join(told[:5])}{more}." if told else "Nothing was decided."
@@ -101,7 +102,7 @@ class _Timeline:
         if self.count % self.stride == 0:
             self.rows.append(self._row(advice, line.seen))
         self.count += 1
-        latency_ms = max(advice.get("timing", {}).values(), default=0.0)
+        latency_ms = slowest_ms(advice)
         self.rows[-1]["latency_ms"] = max(self.rows[-1]["latency_ms"], latency_ms)
         if len(self.rows) > _MAX_LINES:
             for kept, dropped in zip(self.rows[::2], self.rows[1::2], strict=False):

@@ -120,7 +120,7 @@ def _scored(model: Model, sets: Sets) -> Answers:
     for data in sets:
         rows = [[row] for row in range(len(data))]
         for answer in classify(mission, Looks(model, data), rows, plan=False):
-            probabilities.append(list(answer["probabilities"].values()))
+            probabilities.append(list((answer["probabilities"] or {}).values()))
     scored = join_columns(sets)
     label = np.array([model.classes.index(name) for name in scored.label.tolist()])
     return Answers(model.classes, label, scored.aspect_deg, np.array(probabilities))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import LogReader
+from nextlook.onboard.base.status import FAULTS
 from nextlook.onboard.logs.recording import logged_config, logged_model
 from nextlook.onboard.logs.replay import Replay, differences
 from nextlook.onboard.recognition.belief import UNKNOWN
@@ -18,7 +19,6 @@ from nextlook.trainer.world.scenario import Scenario
 #: A kill may cost the log this much of its end.
 MAX_LOST_S = 2.0
 
-_NORMAL = ("ok", "no_model", "need_heading")
 # Time for the loop's tick, and for a line to cross its wire.
 _SLACK_S = 1.0
 
@@ -62,7 +62,7 @@ def judge(scenario: Scenario, flight: Flight, closest_m: float) -> Iterator[Resu
 def judge_wingman(scenario: Scenario, flight: Flight, node: int) -> Iterator[Result]:
     yield Result(f"node {node} keeps running", flight.failure is None, flight.failure or "")
     wrong = [line.advice["decision"] for line, right in decisions(scenario, flight) if not right]
-    yield Result(f"no decision of node {node} is wrong", not wrong, ", ".join(wrong))
+    yield Result(f"no decision of node {node} is wrong", not wrong, ", ".join(map(str, wrong)))
 
 
 def _counter(flight: Flight, name: str) -> int:
@@ -94,7 +94,7 @@ def decisions(scenario: Scenario, flight: Flight) -> list[tuple[Heard, bool]]:
     label, given = scenario.boat.label, scenario.expect.decision
     judged = []
     for line in firsts:
-        truth = given or (label if label in line.advice["probabilities"] else UNKNOWN)
+        truth = given or (label if label in (line.advice["probabilities"] or ()) else UNKNOWN)
         judged.append((line, line.advice["decision"] == truth))
     return judged
 
@@ -134,7 +134,7 @@ def recovers(scenario: Scenario, flight: Flight, fault: Fault) -> Result | None:
     seen = [each.advice["status"] for each in flight.lines if end_s <= each.time_s <= deadline_s]
     detail = ", ".join(status for status, _ in itertools.groupby(seen)) or "no line came"
     name = f"is back to normal {frames} frames after the {fault}"
-    return Result(name, any(status in _NORMAL for status in seen), detail)
+    return Result(name, any(status not in FAULTS for status in seen), detail)
 
 
 def judge_logs(flight: Flight, logs: Sequence[Path], killed_s: list[float]) -> Iterator[Result]:

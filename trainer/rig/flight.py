@@ -6,9 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from nextlook.onboard.base.advice import Advice
 from nextlook.onboard.base.wording import advice_line, printable
 from nextlook.onboard.base.writing import atomic_write, json_line
-from nextlook.onboard.core.adviser import Advice
 from nextlook.trainer.rig.companion import config_text
 from nextlook.trainer.rig.serial_rig import SerialRig, Source
 from nextlook.trainer.world.formation import abreast, wingmen

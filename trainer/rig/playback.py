@@ -7,8 +7,8 @@ from pathlib import Path
 
 from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.flight_log import LogReader
+from nextlook.onboard.base.advice import Advice
 from nextlook.onboard.config import Config
-from nextlook.onboard.core.adviser import Advice
 from nextlook.onboard.logs.replay import trusted_config
 from nextlook.trainer.world.devices import Device
 from nextlook.trainer.world.line_faults import Burst

@@ -16,8 +16,8 @@ from nextlook.firmware_iface import native
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.framing import Deframer, Message
 from nextlook.firmware_iface.samples import RadarFrame
+from nextlook.onboard.base.advice import Advice, read_advice
 from nextlook.onboard.config import Bench, Config, OutputSettings
-from nextlook.onboard.core.adviser import BLANK_ADVICE, Advice
 from nextlook.onboard.core.intake import Intake
 from nextlook.trainer.rig.companion import PATIENCE_S, Companion, LoopFailure
 from nextlook.trainer.rig.playback import Playback
@@ -266,9 +266,9 @@ class SerialRig(contextlib.ExitStack):
             if kind == "health":
                 self.flight.health.append(message)
             elif kind == "advice":
-                advice = BLANK_ADVICE | message
+                advice = read_advice(message)
                 self.flight.lines.append(Heard(self._now_s(wall_s), wall_s, advice))
-                if (sent_s := self._sent_s.pop(advice["frame"], None)) is not None:
+                if (sent_s := self._sent_s.pop(message["frame"], None)) is not None:
                     self.flight.latencies_s.append(wall_s - sent_s)
                 # A pilot with a ground station goes by that alone.
                 if "autopilot" not in self.config.outputs:

@@ -7,6 +7,7 @@ import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.angles import SECTORS, sectors_of
+from nextlook.onboard.base.answer import Answer
 from nextlook.onboard.datasets.classify import Looks, classify, in_time_order
 from nextlook.onboard.datasets.look_sets import LookSet
 from nextlook.onboard.planning.encounter import Mission
@@ -48,16 +49,18 @@ def evaluate(mission: Mission, model: Model, data: LookSet, looks: Looks) -> dic
     if not known.any():
         raise InputError(f"no label is one of the model's classes: {', '.join(model.classes)}")
 
-    def answers(encounters: list[list[int]]) -> list[tuple[str, dict[str, Any]]]:
+    def answers(encounters: list[list[int]]) -> list[tuple[str, Answer]]:
         truths = [str(data.label[rows[0]]) for rows in encounters]
         return list(zip(truths, classify(mission, looks, encounters, plan=False), strict=True))
 
-    def score(pairs: list[tuple[str, dict[str, Any]]]) -> dict[str, Any]:
+    def score(pairs: list[tuple[str, Answer]]) -> dict[str, Any]:
         strangers = [each["decision"] for truth, each in pairs if truth not in index]
         pairs = [(truth, each) for truth, each in pairs if truth in index]
         actual = np.array([index[truth] for truth, _ in pairs], int)
-        predicted = np.array([index[each["label"]] for _, each in pairs], int)
-        confidence = np.array([each["probabilities"][each["label"]] for _, each in pairs])
+        predicted = np.array([index[each["label"] or ""] for _, each in pairs], int)
+        confidence = np.array(
+            [(each["probabilities"] or {})[each["label"] or ""] for _, each in pairs]
+        )
         decided = [(truth, each["decision"]) for truth, each in pairs if each["decision"]]
         right = (actual == predicted).astype(float)
         return metrics.summary(actual, predicted, model.classes) | {

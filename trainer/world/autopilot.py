@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
+from nextlook.onboard.base.advice import Advice, read_advice
 from nextlook.onboard.base.angles import signed_deg
-from nextlook.onboard.core.adviser import BLANK_ADVICE
 from nextlook.trainer.world.devices import Device
 from nextlook.trainer.world.vehicles import State
 
@@ -46,7 +46,7 @@ class Autopilot(Device):
                     packets.append(message.pack(self._mav))
         return b"".join(packets)
 
-    def hear(self, data: bytes) -> list[dict[str, Any]]:
+    def hear(self, data: bytes) -> list[Advice]:
         advice = []
         for message in self._mav.parse_buffer(data) or []:
             self.heard.append(message)
@@ -76,9 +76,9 @@ class Autopilot(Device):
             return self._mav.global_position_int_encode(boot_ms, *place, *speeds, 65535)
         return None
 
-    def _advice(self) -> dict[str, Any]:
+    def _advice(self) -> Advice:
         values = self._values
-        advice = BLANK_ADVICE | {
+        advice: dict[str, Any] = {
             "status": "ok" if values["NL_PROB"] else self._text.removeprefix("NL ")
         }
         if self._text.startswith("NL decided "):
@@ -91,4 +91,4 @@ class Autopilot(Device):
                 "azimuth_deg": values["NL_ANT_AZ"],
                 "depression_deg": values["NL_ANT_DEP"],
             }
-        return advice
+        return read_advice(advice)

@@ -2,12 +2,12 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 
 from nextlook.firmware_iface import native
 from nextlook.firmware_iface.samples import Attitude, Position
+from nextlook.onboard.base.advice import Advice
 from nextlook.trainer.world.vehicles import State
 
 DEVICES = {
@@ -41,7 +41,7 @@ class Device(ABC):
     def send(self, time_s: float, state: State) -> bytes:
         """What it has to say at this moment, which may be nothing."""
 
-    def hear(self, data: bytes) -> list[dict[str, Any]]:
+    def hear(self, data: bytes) -> list[Advice]:
         """Take in bytes from the loop; returns any advice that they carried."""
         return []
 

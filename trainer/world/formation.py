@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 
-from nextlook.onboard.core.adviser import Advice
+from nextlook.onboard.base.advice import Advice
 from nextlook.trainer.world.world import World
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from nextlook.firmware_iface import team_link
 from nextlook.firmware_iface.events import Received
-from nextlook.onboard.core.adviser import Advice
+from nextlook.onboard.base.advice import Advice
 from nextlook.onboard.core.pipeline import Pipeline
 from nextlook.onboard.recognition.model import Model
 from nextlook.trainer.world.formation import abreast, wingmen

@@ -1,11 +1,10 @@
 """The simulated radio between aircraft, which loses, repeats and reorders messages."""
 
-from typing import Any
-
 import numpy as np
 
 from nextlook.firmware_iface import team_link
 from nextlook.firmware_iface.framing import Deframer, pack
+from nextlook.onboard.base.advice import Advice
 from nextlook.trainer.world.devices import Device
 from nextlook.trainer.world.scenario import Formation
 from nextlook.trainer.world.vehicles import State
@@ -35,7 +34,7 @@ class SimulatedRadio(Device):
         self._in_the_air = [each for each in self._in_the_air if each[0] >= time_s]
         return b"".join(data for _, data in due)
 
-    def hear(self, data: bytes) -> list[dict[str, Any]]:
+    def hear(self, data: bytes) -> list[Advice]:
         given = self._formation
         for message in self._deframer.feed(data):
             self.transmitted.append(sent := pack(team_link.SYNC, message))

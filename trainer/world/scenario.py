@@ -12,7 +12,7 @@ from nextlook.onboard.config import (
     Input,
     Log,
     Own,
-    Target,
+    TargetSettings,
     with_area,
     with_radar_cfg,
 )
@@ -144,7 +144,7 @@ class Scenario:
     planner: PlannerSettings = field(default_factory=PlannerSettings)
     designate: Designation = field(default_factory=Designation)
     own: Own = field(default_factory=Own)
-    target: Target = field(default_factory=Target)
+    target: TargetSettings = field(default_factory=TargetSettings)
     antenna: Antenna = field(default_factory=Antenna)
     log: Log = field(default_factory=Log)
     real_time: bool = False

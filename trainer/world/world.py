@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
+from nextlook.onboard.base.advice import Advice
 from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.base.geo import Place, bearing_deg, toward
+from nextlook.onboard.base.status import SILENCES, Status
 from nextlook.onboard.config import Config, Input, TeamSettings
-from nextlook.onboard.core.pipeline import SILENCES
 from nextlook.trainer.sim.data_sets import POINTING_SIGMA_DEG
 from nextlook.trainer.sim.echo import View
 from nextlook.trainer.world.devices import make_device
@@ -136,9 +136,9 @@ class World:
             elif fault.kind == "clock_step" and fault in begun:
                 clock.boot_s += fault.size
 
-    def follow(self, advice: dict[str, Any]) -> None:
+    def follow(self, advice: Advice) -> None:
         """Do as a pilot would. Advice that says nothing leaves the aircraft on its way."""
-        if advice["status"] in ("repeated_frame", "overloaded"):
+        if advice["status"] in (Status.REPEATED_FRAME, Status.OVERLOADED):
             return
         self.decision = advice["decision"]
         self._frames_to_skip = advice["skip_frames"] or 0
@@ -151,7 +151,7 @@ class World:
                 leg_m = toward(viewpoint["course_deg"], viewpoint["distance_m"])
                 self._drone.waypoint_m = now.position_m + leg_m
             self._drone.waypoint_alt_m = viewpoint["alt_m"] or now.alt_m
-        elif advice["status"] == "ok":
+        elif advice["status"] == Status.OK:
             # With its work done, the aircraft stays with the boat.
             lead_s = 2 * self.scenario.radar.frame_interval_s * (self.decision is not None)
             self._drone.waypoint_m = now.position_m + self._boat(self.time_s).velocity_mps * lead_s

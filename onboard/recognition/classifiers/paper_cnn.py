@@ -3,6 +3,7 @@
 import numpy as np
 
 from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.status import Status
 from nextlook.onboard.recognition.belief import (
     Arrays,
     Belief,
@@ -40,5 +41,5 @@ class PaperNetworkBelief(Belief):
         (logits,) = self._classifier.graph.run(channels[None])
         verdict, _, self.probabilities = self._rule.apply(logits.astype(np.float64))
         if missing:
-            verdict.decision, verdict.status = None, "need_radars"
+            verdict.decision, verdict.status = None, Status.NEED_RADARS
         return verdict

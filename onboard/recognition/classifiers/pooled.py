@@ -3,6 +3,7 @@
 import numpy as np
 
 from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.status import Status
 from nextlook.onboard.recognition.belief import (
     Arrays,
     Belief,
@@ -49,5 +50,5 @@ class PooledBelief(Belief):
         verdict = PooledBelief.verdict(self)
         verdict.decision = None
         if self._aspect_deg is None:
-            verdict.status = "need_heading"
+            verdict.status = Status.NEED_HEADING
         return verdict

@@ -4,7 +4,7 @@ from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 from nextlook.firmware_iface.devices.mavlink import MavlinkDecoder
 from nextlook.firmware_iface.samples import Attitude, Command
-from nextlook.onboard.core.adviser import BLANK_ADVICE
+from nextlook.onboard.base.advice import BLANK_ADVICE
 from nextlook.onboard.runtime.mavlink_link import MavlinkLink
 from nextlook.trainer.world.autopilot import Autopilot
 from nextlook.trainer.world.vehicles import State
