@@ -6,6 +6,8 @@ from typing import Any, Literal, NotRequired, TypedDict, cast
 from nextlook.onboard.base.answer import Answer
 
 HeadingSource = Literal["measured", "course"]
+#: `cued`: said to be there, but not yet seen. `passed_over`: by the operator.
+ContactState = Literal["cued", "tracked", "lost", "passed_over"]
 
 
 class Aim(TypedDict):
@@ -16,11 +18,45 @@ class Aim(TypedDict):
 
 
 class Located(TypedDict):
-    """What is known of the boat in this frame."""
+    """Where a boat is, and what has been measured of it."""
 
     lat_deg: float
     lon_deg: float
     mmsi: int | None
+    length_m: float | None
+    #: Null until the track is sure of them. A boat at rest has a speed but no course.
+    speed_mps: float | None
+    course_deg: float | None
+
+
+class Listed(Located):
+    """One entry of `contacts`."""
+
+    id: int
+    state: ContactState
+    label: str | None
+    decision: str | None
+    #: Of `label`, counting strangers.
+    probability: float | None
+    unknown_probability: float | None
+    looks: int
+    looks_per_sector: list[int]
+    #: The `time_s` of its latest echo.
+    seen_s: float | None
+    #: In plain words, how its AIS reports differ from what was measured.
+    ais_mismatch: str | None
+
+
+class Ownship(TypedDict):
+    """The aircraft at the frame's time."""
+
+    lat_deg: float
+    lon_deg: float
+    alt_m: float | None
+    #: Above the water.
+    height_m: float | None
+    speed_mps: float
+    course_deg: float | None
 
 
 class Teamwork(TypedDict):
@@ -48,11 +84,19 @@ class Advice(Stamp, Answer):
     bearing_deg: float | None
     depression_deg: float | None
     heading_source: HeadingSource | None
+    own: Ownship | None
     target: Located | None
+    #: The `id` of the contact that this line's other keys describe.
+    contact: int | None
+    contacts: list[Listed] | None
     encounter: int | None
     looks_per_sector: list[int] | None
     team: Teamwork | None
+    #: Plain words that every output shows first.
+    warning: str | None
     note: str | None
+    #: The frame's time in Unix seconds, where a device gives UTC.
+    utc_s: float | None
     inexact: bool
     #: Added by whoever runs the pipeline, which has no clock.
     timing: NotRequired[Timing]

@@ -128,6 +128,15 @@ class Adviser:
         own = self.navigation.own(time_s)
         if own is None:
             return advice | {"status": Status.STALE_POSE}
+        if self.navigation.located:
+            advice["own"] = {
+                "lat_deg": round(own.place.lat_deg, 7),
+                "lon_deg": round(own.place.lon_deg, 7),
+                "alt_m": own.alt_m and round(own.alt_m, 1),
+                "height_m": own.alt_m and round(own.alt_m - (self._config.target.alt_m or 0), 1),
+                "speed_mps": round(abs(own.velocity_mps or 0j), 1),
+                "course_deg": _course_deg(own.velocity_mps or 0j),
+            }
 
         tracker, mmsi = self._tracker, self._tracker.designation.mmsi
         report = self.navigation.report(time_s, mmsi, tracker.place_at(time_s))
@@ -159,6 +168,24 @@ class Adviser:
         else:
             assert track is not None
             advice = self._judge(advice, echoes, contact, own, track, report, directed)
+        if (target := advice["target"]) and advice["looks_per_sector"]:
+            label, probabilities = advice["label"], advice["probabilities"]
+            advice["contact"] = self._encounters
+            advice["contacts"] = [
+                {
+                    **target,
+                    "id": self._encounters,
+                    "state": "tracked",
+                    "label": label,
+                    "decision": advice["decision"],
+                    "probability": probabilities[label] if label and probabilities else None,
+                    "unknown_probability": None,
+                    "looks": advice["looks"] or 0,
+                    "looks_per_sector": advice["looks_per_sector"],
+                    "seen_s": advice["time_s"],
+                    "ais_mismatch": None,
+                }
+            ]
         if track is not None and directed:
             advice["antenna"] = self._antenna(own, track, advice)
         if self.watcher:
@@ -225,6 +252,9 @@ class Adviser:
                 "lat_deg": round(track.place.lat_deg, 7),
                 "lon_deg": round(track.place.lon_deg, 7),
                 "mmsi": report.mmsi,
+                "length_m": round(contact.detection.length_bins * contact.scan.bin_m, 1),
+                "speed_mps": round(abs(track.sure_velocity_mps), 1),
+                "course_deg": _course_deg(track.sure_velocity_mps),
             }
 
         if model and not model.conditions.cover(sight.range_m, depression_deg):
@@ -267,6 +297,10 @@ class Adviser:
             "azimuth_deg": reported_deg(sight.azimuth_deg),
             "depression_deg": None if own.alt_m is None else round(sight.depression_deg, 2),
         }
+
+
+def _course_deg(velocity_mps: complex) -> float | None:
+    return reported_deg(bearing_deg(velocity_mps)) if velocity_mps else None
 
 
 def _set_aspect(
