@@ -23,7 +23,10 @@ class Judgement(TypedDict):
 
     status: Status
     label: str | None
+    #: Given that the target is one of the classes, so they sum to 1.
     probabilities: dict[str, float] | None
+    #: That it is none of them. Null for the papers' methods, which cannot tell.
+    unknown_probability: float | None
     decision: str | None
     novelty: float | None
     llr: float | None
@@ -47,3 +50,12 @@ class Answer(Judgement, Directions):
 
 NO_DIRECTIONS = cast(Directions, dict.fromkeys(Directions.__annotations__))
 BLANK_ANSWER = cast(Answer, dict.fromkeys(Answer.__annotations__))
+
+
+def label_probability(judgement: Judgement) -> float | None:
+    """That the target is of the class in `label`, counting strangers. People are shown this."""
+    label, probabilities = judgement["label"], judgement["probabilities"]
+    if label is None or probabilities is None:
+        return None
+    # Advice in logs of release 0.1 lacks the key.
+    return probabilities[label] * (1 - (judgement.get("unknown_probability") or 0.0))

@@ -33,6 +33,9 @@ _BINS = np.arange(SPAN_BINS)
 _MOMENTS = np.column_stack([np.ones(SPAN_BINS), _BINS])
 _CROP_MEAN = np.full(PAPER_CROP_BINS, 1 / PAPER_CROP_BINS, np.float32)
 _MIDDLE = SPAN_BINS // 2
+# A target ends where it sinks into the noise, or to the range window's sidelobes.
+_EDGE_OVER_FLOOR = 4.0
+_EDGE_UNDER_PEAK = 1e-3
 _ROWS_AT_ONCE = 2**21
 
 
@@ -49,6 +52,13 @@ class Recipe:
     image_shape: tuple[int, int] | None = bounded(None, 8, 256)
     pixel_m: float | None = bounded(None, 1e-4, 1e3)
     version: int = RECIPE_VERSION
+    #: The window that is cut round a target's strongest bin, which may lie at either end of it.
+    span_bins: int = bounded(SPAN_BINS, SPAN_BINS, 16 * SPAN_BINS)
+
+    @property
+    def longest_m(self) -> float:
+        """The longest target that the model can take in whole."""
+        return self.span_bins / 2 * self.range_bin_m
 
     @property
     def uses_absolute_power(self) -> bool:
@@ -102,15 +112,15 @@ def resample(profiles: Floats, ratio: float) -> Floats:
     return np.asarray(np.maximum(np.diff(integral) * ratio, 0).astype(np.float32))
 
 
-def cut(profiles: Floats, peak_bins: Ints, floor: Floats) -> Returns:
+def cut(profiles: Floats, peak_bins: Ints, floor: Floats, span_bins: int = SPAN_BINS) -> Returns:
     """Where a window runs off the profile, it is filled with the floor."""
     # Keeps noiseless data finite: no radar spans 120 dB inside one window.
     floor = np.maximum(floor, 1e-12 * pick(profiles, peak_bins))
     looks, bins = profiles.shape
-    padded = np.empty((looks, bins + SPAN_BINS), profiles.dtype)
+    padded = np.empty((looks, bins + span_bins), profiles.dtype)
     padded[:] = floor[:, None]
-    padded[:, _MIDDLE : _MIDDLE + bins] = profiles
-    windows = _spans(padded, peak_bins[:, None] + _BINS) / floor[:, None]
+    padded[:, span_bins // 2 : span_bins // 2 + bins] = profiles
+    windows = _spans(padded, peak_bins[:, None] + np.arange(span_bins)) / floor[:, None]
     return Returns(np.maximum(windows, 1e-3, out=windows), floor)
 
 
@@ -131,8 +141,24 @@ def locate(profiles: Floats, data_bin_m: float, model_bin_m: float) -> Returns:
     return Returns.join(parts)
 
 
-def extract(recipe: Recipe, returns: Returns, range_m: Floats) -> Floats:
-    """Features for each return. `range_m` is NaN where it is unknown."""
+def extent_m(returns: Returns, bin_m: float) -> Floats:
+    """How far each return reaches along the line of sight; NaN where nothing clears the noise.
+
+    It is the boat's length from bow or stern and its beam from abeam, less whatever is hidden.
+    """
+    power, middle = returns.over_floor, returns.over_floor.shape[1] // 2
+    level = np.maximum(_EDGE_OVER_FLOOR, _EDGE_UNDER_PEAK * power[:, middle, None])
+    # A lone bin is a sea spike: the range window spreads a real echo over two or more.
+    hit = (power[:, 1:] >= level) & (power[:, :-1] >= level / 2)
+    hit |= (power[:, :-1] >= level) & (power[:, 1:] >= level / 2)
+    first, last = hit.argmax(axis=1), hit.shape[1] - 1 - hit[:, ::-1].argmax(axis=1)
+    return np.where(hit.any(axis=1), np.maximum(last - first - 1, 1) * bin_m, np.nan)
+
+
+def extract(
+    recipe: Recipe, returns: Returns, range_m: Floats, depression_deg: Floats | None = None
+) -> Floats:
+    """Features for each return. Range and depression are NaN where they are unknown."""
     if recipe.kind in ("shape", "shape-norm"):
         shape = _centred_shape(returns.over_floor, recipe.crop_bins)
         if recipe.uses_absolute_power:

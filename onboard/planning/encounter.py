@@ -68,6 +68,13 @@ class Encounter:
             answer["viewpoint"] = self._mission.planner.router.way_out(geometry)
         return answer
 
+    def worth(self, bearing_deg: float) -> float:
+        """What one more look from this bearing is worth now, from 0 to 1.
+
+        It is 1 where nothing has been seen, and 0 from a bearing that has had its fill of looks.
+        """
+        return self._belief.freshness(bearing_deg) if self._belief else 1.0
+
     def headings(self) -> Floats | None:
         """The belief behind the latest answer's `target_heading_deg`."""
         return self._belief.headings() if self._belief else None

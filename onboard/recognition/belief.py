@@ -35,6 +35,8 @@ class BeliefSettings:
     )
     #: Relative weights; a class that is not named has weight 1.
     priors: dict[str, float] = field(default_factory=dict, metadata={"bounds": (1e-9, 1e9)})
+    #: The share of targets that are expected to be of no class. 0 closes the library.
+    stranger_prior: float = bounded(0.3, 0.0, 0.99)
 
 
 @dataclass(slots=True)
@@ -48,6 +50,9 @@ class Look:
     aspect_sigma_deg: float = MEASURED_SIGMA_DEG
     #: An image, not a range profile.
     imaged: bool = False
+    #: The slant range, and the angle below the horizon. Evidence fades outside the training data's.
+    range_m: float | None = None
+    depression_deg: float | None = None
 
     @property
     def measured_aspect_deg(self) -> float | None:
@@ -66,6 +71,7 @@ class Verdict:
     #: The aspect of the latest look, measured or inferred.
     aspect_deg: float | None = None
     status: Status = Status.OK
+    unknown_probability: float | None = None
 
     def fields(self, bearing_deg: float | None) -> Judgement:
         """The keys that advice and `classify` lines share."""
@@ -76,6 +82,7 @@ class Verdict:
             "status": self.status,
             "label": self.label,
             "probabilities": self.probabilities,
+            "unknown_probability": self.unknown_probability,
             "decision": self.decision,
             "novelty": None if self.novelty is None else round(self.novelty, 4),
             "llr": round(self.llr, 4),
@@ -141,6 +148,10 @@ class Belief(ABC):
     def wanted_aspects_deg(self) -> list[float]:
         """The middles of the sectors not yet seen, in the method's own fixed order."""
         return []
+
+    def freshness(self, bearing_deg: float) -> float:
+        """The share of a look that is still to be had from this bearing."""
+        return 1.0
 
     def headings(self) -> Floats | None:
         """The probability of each 5° of the target's true heading, if the method weighs them."""

@@ -202,6 +202,10 @@ class JointBelief(Belief):
         order = self.calibration.order.astype(int).tolist()
         return [sector_centre_deg(sector) for sector in order if not seen[sector]]
 
+    def freshness(self, bearing_deg: float) -> float:
+        cell = cell_of(bearing_deg - (self._heading_deg or 0.0))
+        return max(1 - self.coverage.item(cell), 0.0)
+
     def headings(self) -> Floats | None:
         if self._last is None or self._last.bearing_deg is None or not len(self.calibration.order):
             return None
