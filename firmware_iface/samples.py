@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 HeadingRef = Literal["true", "magnetic", "unknown"]
+Order = Literal["designate", "first", "skip", "resume"]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -100,6 +101,27 @@ class Vessel:
 
 
 @dataclass(slots=True, kw_only=True)
+class VesselFacts:
+    """What AIS says of a vessel itself. One message may hold only some of it."""
+
+    mmsi: int
+    name: str | None = None
+    #: The code of ITU-R M.1371, such as 30 for fishing and 52 for a tug.
+    ship_type: int | None = None
+    length_m: float | None = None
+    beam_m: float | None = None
+    time_s: None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class FixState:
+    """A navigator's word on its own positions: why they cannot be trusted, or None if they can."""
+
+    trouble: str | None
+    time_s: None = None
+
+
+@dataclass(slots=True, kw_only=True)
 class Gimbal:
     """Where a stabilised antenna points: depression below the horizon, azimuth clockwise."""
 
@@ -114,13 +136,22 @@ class ClockMark:
     """The device's clock at the moment of sending, which ties that clock to arrival time."""
 
     time_s: float
+    #: The same moment in Unix time, if the device knows it.
+    utc_s: float | None = None
 
 
 @dataclass(slots=True, kw_only=True)
 class Command:
-    """The operator restarts the encounter, and may also say which return is the boat."""
+    """What the operator asks for.
+
+    `designate` starts afresh on the contact, or on the return that the designation describes, or
+    with neither, on the same boat. The other orders always name a contact: `first` puts it before
+    all others, `skip` passes it over, and `resume` undoes either.
+    """
 
     designation: dict[str, Any] | None = None
+    order: Order = "designate"
+    contact: int | None = None
     time_s: None = None
 
 
@@ -133,4 +164,6 @@ class TeamMessage:
 
 
 Frame = IfFrame | Profile | Image | PhaseHistory
-Sample = Frame | Attitude | Position | Vessel | Gimbal | ClockMark | Command | TeamMessage
+#: All that says where things are, and when.
+PoseSample = Attitude | Position | FixState | Vessel | VesselFacts | Gimbal | ClockMark
+Sample = Frame | PoseSample | Command | TeamMessage

@@ -3,9 +3,16 @@
 from typing import Any
 
 from nextlook.firmware_iface.decoder import Decoder
-from nextlook.firmware_iface.samples import Command, Sample
+from nextlook.firmware_iface.samples import Command, Order, Sample
 
+# Four times the longest command.
 _MAX_LINE_BYTES = 200
+_ORDERS: dict[str, Order] = {
+    "contact": "designate",
+    "first": "first",
+    "skip": "skip",
+    "resume": "resume",
+}
 
 
 def _number(word: str) -> float:
@@ -14,9 +21,12 @@ def _number(word: str) -> float:
     return number
 
 
-def _command(line: bytes) -> Command:
+def parse_command(line: str) -> Command:
+    """The command in one line. Raises ValueError if there is none."""
+    if len(line) > _MAX_LINE_BYTES or not line.isascii():
+        raise ValueError("not a command")
     designation: dict[str, Any] | None
-    match line.decode("ascii").lower().replace(", ", " ").split():
+    match line.lower().replace(", ", " ").split():
         case ["restart"]:
             designation = None
         case ["any"]:
@@ -25,10 +35,11 @@ def _command(line: bytes) -> Command:
             designation = {"boresight": True}
         case ["mmsi", number]:
             designation = {"mmsi": int(_number(number))}
-        case ["range", nearest, farthest]:
-            designation = {"range_m": [_number(nearest), _number(farthest)]}
-        case ["position", latitude, longitude]:
-            designation = {"position_deg": [_number(latitude), _number(longitude)]}
+        case ["range" | "position" as word, first, second]:
+            numbers = [_number(each) for each in (first, second)]
+            designation = {"range_m" if word == "range" else "position_deg": numbers}
+        case [word, number] if word in _ORDERS and number.isdigit():
+            return Command(order=_ORDERS[word], contact=int(_number(number)))
         case _:
             raise ValueError("not a command")
     return Command(designation=designation)
@@ -45,7 +56,7 @@ class OperatorDecoder(Decoder):
         samples: list[Sample] = []
         for line in filter(None, lines):
             try:
-                samples.append(_command(line if len(line) <= _MAX_LINE_BYTES else b""))
+                samples.append(parse_command(line.decode("ascii")))
             except ValueError:
                 self.skipped_bytes += len(line)
         return samples

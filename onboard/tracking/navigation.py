@@ -3,21 +3,23 @@
 import dataclasses
 from dataclasses import dataclass
 
-from nextlook.firmware_iface.samples import Attitude, Gimbal, Position, RadarFrame, Sample, Vessel
-from nextlook.onboard.base.geo import Place, euler_deg, rotation, toward
+from nextlook.firmware_iface.samples import (
+    Attitude,
+    Gimbal,
+    Position,
+    RadarFrame,
+    Sample,
+    Vessel,
+    VesselFacts,
+)
+from nextlook.onboard.base.geo import Place, euler_deg, rotation
 from nextlook.onboard.config import Config, Fixed, Input
 from nextlook.onboard.tracking.poses import History, Motion, Poses
+from nextlook.onboard.tracking.vessels import AIS_MATCH_M, REPORT_MAX_AGE_S, AisPicture
 
 # A 1 Hz receiver may miss one fix. An aircraft goes too far in more time than that.
 _OWN_MAX_AGE_S = 2.0
 _OWN_ATTITUDE_MAX_AGE_S = 0.5
-# AIS reports every 2 to 30 s under way, and every 3 minutes at anchor.
-_TARGET_MAX_AGE_S = 35.0
-_ANCHORED_MAX_AGE_S = 400.0
-_ANCHORED_MPS = 0.3
-_MAX_VESSELS = 1024
-# An AIS antenna stands anywhere on the boat, and its fix is a few seconds old.
-_AIS_MATCH_M = 40.0
 
 
 @dataclass(slots=True)
@@ -54,7 +56,7 @@ class Navigation:
         self._lag_s = config.calibration.pose_lag_s
         self._poses = {"own": Poses(), "target": Poses()}
         self._gimbal: History[Gimbal] = History()
-        self._vessels: dict[int, tuple[float, Vessel]] = {}
+        self.ais = AisPicture()
 
     def add(self, source: Input, time_s: float, sample: Sample) -> None:
         """Samples that are no kind of pose are passed over."""
@@ -67,10 +69,13 @@ class Navigation:
         elif isinstance(sample, Gimbal):
             self._gimbal.add(true_s, sample)
         elif isinstance(sample, Vessel):
-            self._vessels.pop(sample.mmsi, None)
-            self._vessels[sample.mmsi] = time_s - sample.age_s, sample
-            if len(self._vessels) > _MAX_VESSELS:
-                del self._vessels[next(iter(self._vessels))]
+            self.ais.add_report(time_s, sample)
+        elif isinstance(sample, VesselFacts):
+            self.ais.add_facts(sample)
+
+    def warnings(self, time_s: float) -> list[str]:
+        """What the pilot must be told first, in plain words."""
+        return []
 
     def faults(self) -> list[str]:
         """Why headings that do arrive are not used."""
@@ -115,10 +120,10 @@ class Navigation:
     def report(self, time_s: float, mmsi: int | None, tracked: Place | None) -> BoatReport:
         """From the configuration, else from a `target` input, else from AIS."""
         fixed, poses = self._config.target, self._poses["target"]
-        report = self._ais_report(time_s, mmsi, tracked) if self._vessels else BoatReport()
-        motion = _fixed_motion(fixed, time_s) or poses.motion(time_s, _TARGET_MAX_AGE_S)
+        report = self._ais_report(time_s, mmsi, tracked)
+        motion = _fixed_motion(fixed, time_s) or poses.motion(time_s, REPORT_MAX_AGE_S)
         report.motion = (motion or report.motion) if self.located else None
-        heading = poses.heading(time_s, self._config.radar.burst_s, _TARGET_MAX_AGE_S)
+        heading = poses.heading(time_s, self._config.radar.burst_s, REPORT_MAX_AGE_S)
         if fixed.heading_deg is not None:
             heading = fixed.heading_deg, 0.0
         if heading and (report.heading_deg is None or heading[1] <= report.heading_age_s):
@@ -126,23 +131,13 @@ class Navigation:
         return report
 
     def _ais_report(self, time_s: float, mmsi: int | None, tracked: Place | None) -> BoatReport:
-        reports = []
-        for heard_s, vessel in self._vessels.values():
-            if mmsi not in (None, vessel.mmsi):
-                continue
-            velocity_mps = None
-            if vessel.speed_mps is not None and vessel.speed_mps < _ANCHORED_MPS:
-                velocity_mps = 0j
-            elif vessel.speed_mps is not None and vessel.course_deg is not None:
-                velocity_mps = toward(vessel.course_deg, vessel.speed_mps)
-            age_s = abs(time_s - heard_s)
-            if age_s > (_ANCHORED_MAX_AGE_S if velocity_mps == 0 else _TARGET_MAX_AGE_S):
-                continue
-            motion = Motion(heard_s, Place(vessel.lat_deg, vessel.lon_deg), None, velocity_mps)
-            if mmsi or (tracked and abs(tracked.offset_m(motion.at(time_s).place)) < _AIS_MATCH_M):
-                heading_deg = vessel.heading_deg if age_s <= _TARGET_MAX_AGE_S else None
-                reports.append(BoatReport(motion, heading_deg, age_s, vessel.mmsi))
-        return reports[0] if len(reports) == 1 else BoatReport()
+        if mmsi is not None:
+            found = [self.ais.vessel(mmsi, time_s)]
+        else:
+            found = [*self.ais.near(tracked, AIS_MATCH_M, time_s)] if tracked else []
+        if len(found) != 1 or (vessel := found[0]) is None:
+            return BoatReport()
+        return BoatReport(vessel.motion, vessel.heading_deg, vessel.age_s, vessel.mmsi)
 
     def _own_attitude(self, time_s: float) -> tuple[float, float, float] | None:
         if self._config.own.heading_deg is not None:
