@@ -23,9 +23,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/demo.stamp: pyproject.toml requirements-dev.txt | $(BIN)/pip
-	$(PIP) --editable '.[train]' >&2
+	$(PIP) --editable '.[console,train]' >&2
 	touch $@
 
 .venv/dev.stamp: pyproject.toml requirements-dev.txt | $(BIN)/pip
-	$(PIP) --editable '.[area,cluster,cnn,devices]' --requirement requirements-dev.txt >&2
+	$(PIP) --editable '.[area,cluster,cnn,console,devices]' --requirement requirements-dev.txt >&2
 	touch $@

@@ -7,9 +7,13 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from pathlib import Path
+from typing import Any, NoReturn
 
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.base.overwriting import Writer, check_replaceable, writing_as
+from nextlook.onboard.base.release import RELEASE
+from nextlook.onboard.base.wording import printable
 
 # Each function takes a parser to add its arguments to, and the arguments to parse with it.
 COMMANDS = {
@@ -36,6 +40,7 @@ COMMANDS = {
 
 _EXTRAS = {
     "area": ("shapely",),
+    "console": ("aiohttp",),
     "devices": ("pyais", "pymavlink", "pynmeagps"),
     "train": (
         "jinja2",
@@ -52,10 +57,37 @@ _EXTRAS = {
     "cluster": ("dask", "distributed"),
 }
 
+_VERSION = f"nextlook {RELEASE}"
+# The options that name what a command writes. Every other path is an input.
+_OUTPUTS = ("out", "plot", "preview", "junit")
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
+
+
+class _CommandParser(_Parser):
+    """Applies the rule on replacing files to whatever the command's arguments name."""
+
+    writer: Writer
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        self.add_argument("--version", action="version", version=_VERSION)
+        self.add_argument(
+            "--force", action="store_true", help="replace a file that this command did not make"
+        )
+        options, rest = super().parse_known_args(args, namespace)
+        self.writer.force = options.force
+        outputs: list[Path] = []
+        for name, value in vars(options).items():
+            given = value if isinstance(value, list) else [value]
+            paths = [each for each in given if isinstance(each, Path)]
+            (outputs if name in _OUTPUTS else self.writer.inputs).extend(paths)
+        # Before the work, not after it. A folder's files are checked as they are written.
+        for path in filter(Path.is_file, outputs):
+            check_replaceable(path)
+        return options, rest
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -83,7 +115,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if extra is None:
             raise
         cause = f"this needs {library}; in the nextlook checkout run: pip install '.[{extra}]'"
-    print("nextlook:", " ".join(cause.splitlines()), file=sys.stderr)
+    print("nextlook:", printable(" ".join(cause.splitlines())), file=sys.stderr)
     return 2
 
 
@@ -97,13 +129,18 @@ def _dispatch(argv: Sequence[str]) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", metavar="COMMAND", choices=COMMANDS, help=argparse.SUPPRESS)
+    parser.add_argument("--version", action="version", version=_VERSION)
     name = parser.parse_args(argv[:1]).command
     function, summary = COMMANDS[name]
-    command_parser = _Parser(
+    command_parser = _CommandParser(
         prog=f"nextlook {name}",
         description=summary[0].upper() + summary[1:] + ".",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    status = pkgutil.resolve_name(function)(command_parser, argv[1:])
+    if "--version" in argv:
+        # Whichever extras the command needs, and whatever else it requires.
+        parser.parse_args(["--version"])
+    with writing_as(name) as command_parser.writer:
+        status = pkgutil.resolve_name(function)(command_parser, argv[1:])
     sys.stdout.flush()
     return status or 0

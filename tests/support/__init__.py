@@ -21,10 +21,10 @@ COMMAND = [sys.executable, "-m", "nextlook.onboard"]
 
 def real_data(name):
     """A path in the folder of third-party data, which is not part of the repository."""
-    path = DATA / name
-    if not path.exists():
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop(f"{path} is absent; set NEXTLOOK_DATA to the folder that holds {name}")
+    if not DATA.is_dir():
+        pytest.skip(f"there is no third-party data; set NEXTLOOK_DATA to a folder with {name}")
+    if not (path := DATA / name).exists():
+        pytest.fail(f"{DATA} lacks {name}")
     return path
 
 

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.base.overwriting import check_replaceable, protect
 
 
 def check_output(out: Path, inputs: Iterable[Path], *suffixes: str) -> None:
-    """Refuse to write over an input, or under a name that belongs to another kind of file."""
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out}: is one of the inputs; give the output another name")
+    """Refuse a file that may not be replaced, or a name that belongs to another kind of file."""
+    protect(inputs)
+    check_replaceable(out)
     if suffixes and out.suffix.lower() not in suffixes:
         raise InputError(f"{out}: the output's name must end in {' or '.join(suffixes)}")
