@@ -98,6 +98,13 @@ def read_all(
 def add_belief_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--confidence", type=float, default=0.99, help="probability that decides")
     parser.add_argument(
+        "--stranger-prior",
+        type=float,
+        default=BeliefSettings.stranger_prior,
+        metavar="SHARE",
+        help="share of targets expected to be of no class (%(default)s); 0 closes the library",
+    )
+    parser.add_argument(
         "--prior",
         type=named_number,
         action="append",
@@ -108,5 +115,9 @@ def add_belief_options(parser: argparse.ArgumentParser) -> None:
 
 
 def belief_settings(options: argparse.Namespace) -> BeliefSettings:
-    table = {"confidence": options.confidence, "priors": dict(options.prior)}
+    table = {
+        "confidence": options.confidence,
+        "priors": dict(options.prior),
+        "stranger_prior": options.stranger_prior,
+    }
     return parse(BeliefSettings, table, "options")

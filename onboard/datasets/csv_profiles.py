@@ -17,7 +17,7 @@ _BIN_NAME = re.compile(r"(\D*?)(\d+(?:[.,]\d+)?)(\D*)")
 _HEADER = f"{MIN_BINS} or more columns of bins, evenly numbered: bin0, bin1…"
 
 
-def read_csv(path: Path) -> dict[str, Any]:
+def read_csv(path: Path, names: object) -> dict[str, Any]:
     """The arrays of a profile set."""
     table = Table(path, _HEADER, _is_header, _bin_columns)
     arrays: dict[str, Any] = {"profiles": table.block}

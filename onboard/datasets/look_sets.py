@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -100,15 +99,11 @@ class ImageSet(LookSet):
     pixel_m: float | None
 
 
-def load_profiles(
-    path: Path, range_bin_m: float | None = None, units: str | None = None
-) -> ProfileSet:
-    from nextlook.onboard.datasets.data_files import Reading, load_looks
+def load_profiles(*arguments: Any) -> ProfileSet:
+    """Has moved to data_files, and goes from here once its callers follow."""
+    from nextlook.onboard.datasets import data_files
 
-    data = load_looks(path, Reading(range_bin_m, units))
-    if not isinstance(data, ProfileSet):
-        raise InputError(f"{path}: holds images, and this needs range profiles")
-    return data
+    return data_files.load_profiles(*arguments)
 
 
 def profile_set(arrays: Mapping[str, Any], units: str | None = None) -> ProfileSet:

@@ -18,8 +18,8 @@ from nextlook.onboard.base.settings import parse
 from nextlook.onboard.base.writing import atomic_write
 from nextlook.onboard.config import Config, load_config
 from nextlook.onboard.core.pipeline import Pipeline
-from nextlook.onboard.datasets.data_files import Reading, load_looks
-from nextlook.onboard.datasets.look_sets import load_profiles, profile_set
+from nextlook.onboard.datasets.data_files import Reading, load_looks, load_profiles
+from nextlook.onboard.datasets.look_sets import profile_set
 from nextlook.onboard.recognition.model import MAGIC, load_model, model_from_bytes
 from tests.support import FIXTURES, ROOT, real_data
 

@@ -13,7 +13,7 @@ from nextlook.firmware_iface.flight_log import FORMAT_VERSION, SYNC
 from nextlook.firmware_iface.framing import pack
 from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.datasets.classify import Looks, classify
-from nextlook.onboard.datasets.look_sets import load_profiles
+from nextlook.onboard.datasets.data_files import load_profiles
 from nextlook.onboard.dsp.radar import Calibration
 from nextlook.onboard.planning.encounter import Mission
 from nextlook.trainer.field.labels import read_spans

@@ -12,7 +12,7 @@ from pynmeagps import calc_checksum
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.angles import signed_deg
-from nextlook.onboard.datasets.look_sets import load_profiles
+from nextlook.onboard.datasets.data_files import load_profiles
 from nextlook.trainer.field.heading_log import read_heading_log
 from tests.support.field import command
 
