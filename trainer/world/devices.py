@@ -14,7 +14,6 @@ DEVICES = {
     "native": "nextlook.trainer.world.devices:NativeAhrs",
     "ahrs": "nextlook.trainer.world.devices:NativeAhrs",
     "position": "nextlook.trainer.world.devices:NativeGps",
-    "ais": "nextlook.trainer.world.transponder:Transponder",
     "mavlink": "nextlook.trainer.world.autopilot:Autopilot",
 }
 
@@ -32,7 +31,7 @@ class Device(ABC):
         self.rng = rng
         #: No two devices' clocks agree.
         self.boot_s = rng.uniform(10, 1000)
-        self.has_fix = True
+        self.has_fix = self.has_altitude = True
         self._compass_bias_deg = rng.normal(0, _COMPASS_BIAS_DEG)
         self._compass_deg = 0.0
         self._frozen: State | None = None
@@ -72,10 +71,10 @@ class NativeGps(Device):
             time_s=self.boot_s + time_s,
             lat_deg=place.lat_deg,
             lon_deg=place.lon_deg,
-            alt_m=state.alt_m,
+            alt_m=state.alt_m if self.has_altitude else None,
             north_mps=state.velocity_mps.real,
             east_mps=state.velocity_mps.imag,
-            up_mps=state.up_mps,
+            up_mps=state.up_mps if self.has_altitude else None,
         )
         attitude = self._attitude(self.boot_s + time_s, state)
         if not (self.has_fix or attitude):

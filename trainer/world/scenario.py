@@ -1,4 +1,4 @@
-"""A scenario file: the boat, the aircraft, the wiring, what breaks and what must hold."""
+"""A scenario file: the boats, the aircraft, the wiring, what breaks and what must hold."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,6 +21,8 @@ from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.recognition.belief import BeliefSettings
 from nextlook.onboard.team.team import MAX_AIRCRAFT
 from nextlook.trainer.mesh.geometry.body import BUILT_IN
+from nextlook.trainer.sim.boats import DESIGNS
+from nextlook.trainer.sim.data_sets import POINTING_SIGMA_DEG
 from nextlook.trainer.sim.echo import Sea
 from nextlook.trainer.sim.library import Boat
 from nextlook.trainer.world.faults import Fault
@@ -29,6 +31,7 @@ from nextlook.trainer.world.faults import Fault
 ADVICE = "advice"
 
 _MAX_FAULTS = 1000
+_MAX_BOATS = 200
 _MAX_RAW_FLOOD = 200
 
 
@@ -43,15 +46,27 @@ class Measured:
 @dataclass(frozen=True)
 class BoatUnderWay(Boat):
     measured: Measured | None = None
-    #: Latitude and longitude of its start.
+    #: Latitude and longitude of the scene's origin. Only the first boat gives it.
     position_deg: tuple[float, float] = bounded((-34.9, 138.3), -180, 180)
+    #: How far north and east of the origin it starts.
+    offset_m: tuple[float, float] = bounded((0.0, 0.0), -1e5, 1e5)
     #: Which boat of its class. `simulate` numbers its hulls from 1 upward.
     hull: int = bounded(1_000_000, 0, 2**31)
     heading_deg: float = bounded(0.0, -360, 360)
     speed_mps: float = bounded(0.0, 0, 30)
     turn_deg_per_s: float = bounded(0.0, -30, 30)
+    turn_at_s: float = bounded(0.0, 0, 1e6)
+    turn_for_s: float = bounded(1e6, 0, 1e6)
     #: What it sends about itself.
     reports: Literal["nothing", "position", "ahrs", "ais"] = "nothing"
+    #: What its AIS claims, true or not. By default its length, and the code of a pleasure craft.
+    ais_length_m: float | None = bounded(None, 1, 1000)
+    ais_type: int = bounded(37, 0, 99)
+    #: In a survey, the loop is told where it starts, this far off (root mean square).
+    cued: bool = True
+    cue_error_m: float = bounded(10.0, 0, 1e4)
+    #: The only right decision, where that is not its class, or `unknown` for a class not modelled.
+    decision: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -64,18 +79,36 @@ class BoatUnderWay(Boat):
     def label(self) -> str:
         return self.measured.label if self.measured else super().label
 
+    @property
+    def length_m(self) -> float | None:
+        """None where only its mesh or its measured looks know."""
+        if self.measured:
+            return None
+        return self.mesh.length_m if self.mesh else DESIGNS[self.design].length_m
+
 
 @dataclass(frozen=True)
 class Aircraft:
-    #: Where it starts, seen from the boat.
+    #: Where it starts, seen from the origin, and its true height over the water.
     bearing_deg: float = bounded(0.0, -360, 360)
     range_m: float = bounded(600.0, 1, 1e5)
     alt_m: float = bounded(15.0, 0, 1e4)
     speed_mps: float = bounded(15.0, 0, 100)
     acceleration_mps2: float = bounded(3.0, 0.01, 30)
     climb_mps: float = bounded(2.0, 0, 30)
-    #: `camera`: a tracker centres the boat once advice brings it into view. `advice`: nothing does.
-    pointing: Literal["camera", "advice"] = "camera"
+    #: `advice`: the gimbal goes where it is told. `camera`: a tracker then centres the boat.
+    #: `fixed`: there is no gimbal, and the pilot turns the whole aircraft.
+    pointing: Literal["camera", "advice", "fixed"] = "camera"
+    #: An operator holds the beam on the first boat until advice has aimed it this many times.
+    operator_frames: int = bounded(3, 0, 10**9)
+    #: The slow wander of its fix, on each axis.
+    gps_noise_m: float = bounded(1.0, 0, 100)
+    #: What its altitude reads too high. By default drawn anew for each seed.
+    alt_bias_m: float | None = bounded(None, -1e4, 1e4)
+    #: False for a receiver that gives no altitude.
+    sends_altitude: bool = True
+    #: How much stronger every echo is than those that `simulate` makes.
+    gain_db: float = bounded(0.0, -60, 60)
     link: Literal["native", "mavlink"] = "native"
     pose_rate_hz: float = bounded(58.0, 1, 400)
     frames: Literal["raw", "profile", "image", "phase_history"] = "raw"
@@ -86,6 +119,18 @@ class Aircraft:
     @property
     def imaging(self) -> bool:
         return self.frames in ("image", "phase_history")
+
+
+@dataclass(frozen=True)
+class GimbalLimits:
+    """The defaults are those of a small brushless gimbal, mounted with care."""
+
+    slew_deg_per_s: float = bounded(60.0, 0.01, 1e4)
+    lag_s: float = bounded(0.2, 1e-3, 60)
+    #: Standard deviations on each axis: a tremor that its encoders see, and a fixed error
+    #: that they do not.
+    jitter_deg: float = bounded(POINTING_SIGMA_DEG, 0, 30)
+    bias_deg: float = bounded(0.1, 0, 30)
 
 
 @dataclass(frozen=True)
@@ -137,8 +182,12 @@ class Scenario:
     duration_s: float = bounded(300.0, 0.1, 1e6)
     stop_at_decision: bool = True
     boat: BoatUnderWay = field(default_factory=BoatUnderWay)
+    others: tuple[BoatUnderWay, ...] = ()
     sea: Sea = field(default_factory=Sea)
+    #: The water's true altitude. By default, what `[target]` tells the loop.
+    water_level_m: float | None = bounded(None, -500, 20_000)
     aircraft: Aircraft = field(default_factory=Aircraft)
+    gimbal: GimbalLimits = field(default_factory=GimbalLimits)
     radar: Radar = field(default_factory=Radar)
     belief: BeliefSettings = field(default_factory=BeliefSettings)
     planner: PlannerSettings = field(default_factory=PlannerSettings)
@@ -160,6 +209,15 @@ class Scenario:
     def __post_init__(self) -> None:
         if len(self.faults) > _MAX_FAULTS:
             raise InputError(f"there are over {_MAX_FAULTS} faults")
+        if len(self.others) >= _MAX_BOATS:
+            raise InputError(f"there are over {_MAX_BOATS} boats")
+        for other in self.others:
+            if other.position_deg != BoatUnderWay.position_deg:
+                raise InputError("others are placed by offset_m, not by position_deg")
+            if other.reports not in ("nothing", "ais"):
+                raise InputError(f"only the first boat can report its {other.reports}")
+        if self.aircraft.pointing == "fixed" and self.antenna.azimuth_deg is None:
+            raise InputError("pointing = 'fixed' needs antenna.azimuth_deg")
         if not self.remote and any(line.port for line in self.ports.values()):
             raise InputError(f"real ports need ports.{ADVICE}.port too, to hear the loop on")
         if self.remote and self.inputs:
@@ -171,6 +229,14 @@ class Scenario:
         for fault in self.faults:
             if cause := self._objection(fault):
                 raise InputError(f"the {fault} {cause}")
+
+    @property
+    def fleet(self) -> tuple[BoatUnderWay, ...]:
+        return self.boat, *self.others
+
+    @property
+    def water_m(self) -> float:
+        return (self.target.alt_m or 0.0) if self.water_level_m is None else self.water_level_m
 
     @property
     def remote(self) -> bool:
@@ -214,18 +280,21 @@ def load_scenario(path: Path) -> Scenario:
     def beside(name: str | None) -> str | None:
         return name and str(path.parent / name)
 
-    boat = scenario.boat
-    if boat.mesh and boat.mesh.mesh not in BUILT_IN:
-        boat = replace(boat, mesh=replace(boat.mesh, mesh=str(path.parent / boat.mesh.mesh)))
-    if boat.measured:
-        data = str(path.parent / boat.measured.data)
-        boat = replace(boat, measured=replace(boat.measured, data=data))
     return replace(
         scenario,
-        boat=boat,
+        boat=_with_files_in(path.parent, scenario.boat),
+        others=tuple(_with_files_in(path.parent, each) for each in scenario.others),
         model=beside(scenario.model),
         recording=beside(scenario.recording),
         planner=with_area(scenario.planner, path.parent),
         inputs=with_radar_cfg(scenario.inputs, path.parent),
         faults=tuple(replace(each, model=beside(each.model)) for each in scenario.faults),
     )
+
+
+def _with_files_in(folder: Path, boat: BoatUnderWay) -> BoatUnderWay:
+    if boat.mesh and boat.mesh.mesh not in BUILT_IN:
+        boat = replace(boat, mesh=replace(boat.mesh, mesh=str(folder / boat.mesh.mesh)))
+    if boat.measured:
+        boat = replace(boat, measured=replace(boat.measured, data=str(folder / boat.measured.data)))
+    return boat

@@ -3,11 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 
+from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.base.geo import Place, toward
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay
 
-#: Where the boat starts, unless the scenario says.
+#: What positions are measured from, unless the scenario says.
 ORIGIN = Place(*BoatUnderWay.position_deg)
+
+# A multirotor's usual limit when it flies by itself.
+_YAW_DEG_PER_S = 60.0
 
 
 @dataclass(slots=True)
@@ -25,28 +29,37 @@ class State:
         return self.origin.moved(self.position_m)
 
 
-def boat_state(boat: BoatUnderWay, time_s: float) -> State:
-    """Along a straight line, or a circle if it turns."""
-    heading_deg = boat.heading_deg + boat.turn_deg_per_s * time_s
-    velocity_mps = toward(heading_deg, boat.speed_mps)
+def boat_state(boat: BoatUnderWay, time_s: float, origin: Place = ORIGIN) -> State:
+    """Along a straight line, an arc for as long as it turns, and a straight line again."""
+    turning_s = min(max(time_s - boat.turn_at_s, 0.0), boat.turn_for_s)
+    heading_deg = boat.heading_deg + boat.turn_deg_per_s * turning_s
+    first_mps, velocity_mps = (
+        toward(each, boat.speed_mps) for each in (boat.heading_deg, heading_deg)
+    )
     turn = 1j * math.radians(boat.turn_deg_per_s)
-    position_m = velocity_mps * time_s
-    if turn:
-        position_m = (velocity_mps - toward(boat.heading_deg, boat.speed_mps)) / turn
-    origin = Place(*boat.position_deg)
-    return State(position_m, velocity_mps, heading_deg % 360, 0.0, 0.0, velocity_mps * turn, origin)
+    before_s = min(time_s, boat.turn_at_s)
+    arc_m = (velocity_mps - first_mps) / turn if turn else first_mps * turning_s
+    position_m = complex(*boat.offset_m) + first_mps * before_s + arc_m
+    position_m += velocity_mps * (time_s - before_s - turning_s)
+    acceleration_mps2 = velocity_mps * turn * (0 < turning_s < boat.turn_for_s)
+    return State(position_m, velocity_mps, heading_deg % 360, 0.0, 0.0, acceleration_mps2, origin)
 
 
 class Drone:
-    """Flies toward a waypoint with limited speed and acceleration, and stops on it."""
+    """Flies toward a waypoint with limited speed and acceleration, and stops on it.
 
-    def __init__(self, aircraft: Aircraft, origin: Place = ORIGIN) -> None:
+    Its altitudes are true heights over the water.
+    """
+
+    def __init__(self, aircraft: Aircraft, origin: Place = ORIGIN, heading_deg: float = 0) -> None:
         self._limits = aircraft
         self._start_s = 0.0
         start_m = toward(aircraft.bearing_deg, aircraft.range_m)
-        self._start = State(start_m, 0j, 0.0, aircraft.alt_m, origin=origin)
+        self._start = State(start_m, 0j, heading_deg, aircraft.alt_m, origin=origin)
         self.waypoint_m = self._start.position_m
         self.waypoint_alt_m = aircraft.alt_m
+        self.wanted_heading_deg = heading_deg
+        self._yaw_deg_per_s = 0.0
 
     def state(self, time_s: float) -> State:
         start, elapsed_s = self._start, time_s - self._start_s
@@ -54,7 +67,7 @@ class Drone:
         return State(
             start.position_m + (start.velocity_mps + gained_mps / 2) * elapsed_s,
             start.velocity_mps + gained_mps,
-            start.heading_deg,
+            (start.heading_deg + self._yaw_deg_per_s * elapsed_s) % 360,
             start.alt_m + start.up_mps * elapsed_s,
             start.up_mps,
             start.acceleration_mps2,
@@ -72,5 +85,7 @@ class Drone:
         acceleration_mps2 /= max(abs(acceleration_mps2) / limit_mps2, 1)
         climb_mps = self._limits.climb_mps
         up_mps = max(min((self.waypoint_alt_m - now.alt_m) / interval_s, climb_mps), -climb_mps)
+        yaw_deg_per_s = signed_deg(self.wanted_heading_deg - now.heading_deg) / interval_s
+        self._yaw_deg_per_s = max(min(yaw_deg_per_s, _YAW_DEG_PER_S), -_YAW_DEG_PER_S)
         self._start_s = time_s
         self._start = replace(now, up_mps=up_mps, acceleration_mps2=acceleration_mps2)

@@ -1,33 +1,40 @@
 """The simulated flight: it sends bytes, and advice steers its aircraft and antenna."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from nextlook.onboard.base.advice import Advice
-from nextlook.onboard.base.angles import signed_deg
-from nextlook.onboard.base.geo import Place, bearing_deg, toward
+from nextlook.onboard.base.geo import Place, toward
 from nextlook.onboard.base.status import SILENCES, Status
 from nextlook.onboard.config import Config, Input, TeamSettings
-from nextlook.trainer.sim.data_sets import POINTING_SIGMA_DEG
-from nextlook.trainer.sim.echo import View
-from nextlook.trainer.world.devices import make_device
+from nextlook.trainer.world.devices import Device, make_device
 from nextlook.trainer.world.faults import Fault
+from nextlook.trainer.world.gimbal import SimulatedGimbal, turn_deg
+from nextlook.trainer.world.gps_errors import GpsErrors
 from nextlook.trainer.world.line_faults import Burst
 from nextlook.trainer.world.radar_head import RadarHead
 from nextlook.trainer.world.radio import SimulatedRadio
 from nextlook.trainer.world.scenario import Scenario
-from nextlook.trainer.world.vehicles import Drone, State, boat_state
+from nextlook.trainer.world.scene import Scene
+from nextlook.trainer.world.sighting import direction_deg, view_of
+from nextlook.trainer.world.truth import Truth
+from nextlook.trainer.world.vehicles import Drone, State
 
 #: The port of the radio between aircraft.
 TEAM = "team"
 
 _CAMERA_HALF_VIEW_DEG = 5.0
-_DERIVATIVE_STEP_S = 0.01
 
 
 class World:
+    """Call `step` for the bytes of each frame interval, and `follow` with each line of advice.
+
+    Only the operator of the first frames, and the camera if there is one, use the truth. The same
+    scenario and the same advice give the same bytes.
+    """
+
     def __init__(
         self, scenario: Scenario, node: int = 1, net: list[SimulatedRadio] | None = None
     ) -> None:
@@ -35,30 +42,55 @@ class World:
         self.scenario = scenario
         self.time_s = 0.0
         self.transmissions = 0
-        self.closest_m = math.inf
+        self.truth = Truth(scenario)
+        #: That of the latest line.
         self.decision: str | None = None
-        self._rng = np.random.default_rng([scenario.seed, node] if node > 1 else scenario.seed)
-        links = {"own": scenario.aircraft.link, "target": scenario.boat.reports}
-        self.devices = {
-            name: make_device(link, self._rng)
-            for name, link in links.items()
-            if link != "nothing" and scenario.plays(name)
-        }
         self.node = node
         self.net = [] if net is None else net
-        if scenario.team:
-            self.devices[TEAM] = SimulatedRadio(self._rng, scenario.team, self.net)
+        self._rng = np.random.default_rng([scenario.seed, node] if node > 1 else scenario.seed)
+        self._senders = [each for each in self._make_senders() if scenario.plays(each[0])]
+        self.devices = {port: device for port, device, _ in self._senders}
         #: The ports that it sends on.
         self.ports = [*["radar"] * scenario.plays("radar"), *self.devices]
         self._radar = RadarHead(scenario, self._rng)
+        self._gps = GpsErrors(scenario, self._rng)
         self._origin = Place(*scenario.boat.position_deg)
         self._drone = Drone(scenario.aircraft, self._origin)
-        self._antenna_deg: complex | None = None
+        toward_boat_deg = direction_deg(self._drone.state(0), self.truth.boat(0, 0))
+        if scenario.aircraft.pointing == "fixed":
+            self._drone = Drone(
+                scenario.aircraft, self._origin, self._nose_deg(toward_boat_deg.real)
+            )
+        self._gimbal = SimulatedGimbal(scenario.gimbal, toward_boat_deg, self._rng)
+        self._operator_frames = scenario.aircraft.operator_frames
         self._frames_to_skip = 0
         self._faults: list[Fault] = []
         # A flight goes on until the loop has had time to show that it got over every fault.
         recovery_s = (scenario.expect.recover_frames + 1) * scenario.radar.frame_interval_s
         self._faults_over_s = max((each.end_s + recovery_s for each in scenario.faults), default=0)
+
+    def _make_senders(self) -> Iterator[tuple[str, Device, int | None]]:
+        """Each device with its port, and the number of its boat unless it is on the aircraft."""
+        scenario, rng = self.scenario, self._rng
+        own = make_device(scenario.aircraft.link, rng)
+        own.has_altitude = scenario.aircraft.sends_altitude
+        yield "own", own, None
+        # One receiver hears every transponder.
+        ais_port = "target" if scenario.boat.reports in ("nothing", "ais") else "ais"
+        for number, boat in enumerate(scenario.fleet):
+            if boat.reports == "ais":
+                # Imported late: it needs the `ais` extra.
+                from nextlook.trainer.world.transponder import Transponder
+
+                yield ais_port, Transponder(rng, boat, number), number
+            elif boat.reports != "nothing":
+                yield "target", make_device(boat.reports, rng), number
+        if scenario.team:
+            yield TEAM, SimulatedRadio(rng, scenario.team, self.net), 0
+
+    @property
+    def closest_m(self) -> float:
+        return self.truth.closest_m
 
     @property
     def finished(self) -> bool:
@@ -103,11 +135,15 @@ class World:
         frozen = {each.port for each in self._faults if each.kind == "frozen"}
         bursts = []
         for time_s in (start_s + interval_s * (index + 1) / count for index in range(count)):
-            for name, device in self.devices.items():
-                state = self._drone.state(time_s) if name == "own" else self._boat(time_s)
-                if data := device.send(time_s, device.sense(state, frozen=name in frozen)):
-                    bursts.append(Burst(time_s, name, data))
-        self.closest_m = min(self.closest_m, abs(self._offset_m(self.time_s)))
+            for port, device, boat in self._senders:
+                if boat is None:
+                    state = self._gps.believed(time_s, self._drone.state(time_s))
+                else:
+                    state = self.truth.boat(boat, time_s)
+                    state.alt_m = self.scenario.water_m
+                if data := device.send(time_s, device.sense(state, frozen=port in frozen)):
+                    bursts.append(Burst(time_s, port, data))
+        self.truth.note_aircraft(self._drone.state(self.time_s), self.time_s)
         return bursts
 
     def look(self) -> list[Burst]:
@@ -117,7 +153,9 @@ class World:
             return []
         self.transmissions += 1
         time_s = self.time_s - self.scenario.radar.burst_s / 2
-        data = self._radar.send(time_s, *self._view(time_s), self._faults)
+        scene = self._scene(time_s)
+        self.truth.note_scene(scene)
+        data = self._radar.send(time_s, scene.views[0], scene.reported_deg or 0j, self._faults)
         return [Burst(self.time_s, "radar", data)]
 
     def _disturb(self, start_s: float) -> None:
@@ -125,7 +163,7 @@ class World:
         faults = self.scenario.faults
         begun = [each for each in faults if start_s <= each.at_s < self.time_s]
         self._faults = [each for each in faults if each in begun or each.holds(self.time_s)]
-        for name, device in self.devices.items():
+        for name, device, _ in self._senders:
             device.has_fix = not any((f.kind, f.port) == ("no_fix", name) for f in self._faults)
         for fault in (each for each in faults if each.acts_on == "clock"):
             clock = self.devices.get(fault.port, self._radar)
@@ -138,57 +176,64 @@ class World:
 
     def follow(self, advice: Advice) -> None:
         """Do as a pilot would. Advice that says nothing leaves the aircraft on its way."""
+        self.truth.note_advice(advice, self.time_s)
         if advice["status"] in (Status.REPEATED_FRAME, Status.OVERLOADED):
             return
         self.decision = advice["decision"]
         self._frames_to_skip = advice["skip_frames"] or 0
-        now = self._drone.state(self.time_s)
+        drone, now = self._drone, self._drone.state(self.time_s)
         if viewpoint := advice["viewpoint"]:
             if "lat_deg" in viewpoint:
                 place = Place(viewpoint["lat_deg"], viewpoint["lon_deg"])
-                self._drone.waypoint_m = self._origin.offset_m(place)
+                drone.waypoint_m = self._origin.offset_m(place)
             else:
                 leg_m = toward(viewpoint["course_deg"], viewpoint["distance_m"])
-                self._drone.waypoint_m = now.position_m + leg_m
-            self._drone.waypoint_alt_m = viewpoint["alt_m"] or now.alt_m
+                drone.waypoint_m = now.position_m + leg_m
+            # The pilot has only the altimeter to go by.
+            alt_m = viewpoint["alt_m"]
+            drone.waypoint_alt_m = now.alt_m if alt_m is None else alt_m - self._gps.water_reads_m
         elif advice["status"] == Status.OK:
-            # With its work done, the aircraft stays with the boat.
-            lead_s = 2 * self.scenario.radar.frame_interval_s * (self.decision is not None)
-            self._drone.waypoint_m = now.position_m + self._boat(self.time_s).velocity_mps * lead_s
+            drone.waypoint_m = now.position_m
         if antenna := advice["antenna"]:
-            self._antenna_deg = complex(antenna["azimuth_deg"], antenna["depression_deg"] or 0)
-        elif advice["status"] not in SILENCES:
-            self._antenna_deg = None
+            self._operator_frames = max(self._operator_frames - 1, 0)
+            depression_deg = antenna["depression_deg"]
+            if depression_deg is None:
+                depression_deg = self._gimbal.commanded_deg.imag
+            self._gimbal.command(self.time_s, complex(antenna["azimuth_deg"], depression_deg))
+            if self.scenario.aircraft.pointing == "fixed":
+                drone.wanted_heading_deg = self._nose_deg(antenna["azimuth_deg"])
+        elif self.scenario.aircraft.pointing == "camera" and advice["status"] not in SILENCES:
+            self._operator_frames = max(self._operator_frames, 1)
 
-    def _boat(self, time_s: float) -> State:
-        return boat_state(self.scenario.boat, time_s)
+    def _nose_deg(self, azimuth_deg: float) -> float:
+        """The heading that turns a fixed antenna there."""
+        return azimuth_deg - (self.scenario.antenna.azimuth_deg or 0.0)
 
-    def _offset_m(self, time_s: float) -> complex:
-        return self._boat(time_s).position_m - self._drone.state(time_s).position_m
+    def _scene(self, time_s: float) -> Scene:
+        own, boats = self._drone.state(time_s), self.truth.boats(time_s)
+        beam_deg, reported_deg = self._beam_deg(time_s, own, boats)
+        views = [view_of(own, each, beam_deg) for each in boats]
+        nearest = min(range(len(views)), key=lambda each: abs(views[each].pointing_error_deg))
+        ahead_m = toward(beam_deg.real, abs(boats[nearest].position_m - own.position_m))
+        water = view_of(own, State(own.position_m + ahead_m, 0j, 0.0), beam_deg)
+        return Scene(views, nearest, water, reported_deg)
 
-    def _range_m(self, time_s: float) -> float:
-        return math.hypot(abs(self._offset_m(time_s)), self._drone.state(time_s).alt_m)
-
-    def _view(self, time_s: float) -> tuple[View, complex]:
-        """The boat as the radar sees it, and the antenna's azimuth + i·depression."""
-        scenario, offset_m = self.scenario, self._offset_m(time_s)
-        before_m, range_m, after_m = (
-            self._range_m(time_s + k * _DERIVATIVE_STEP_S) for k in (-1, 0, 1)
-        )
-        depression_deg = math.degrees(math.asin(self._drone.state(time_s).alt_m / range_m))
-        truth_deg = complex(bearing_deg(offset_m), depression_deg)
-        # With no advice yet, the operator finds the boat.
-        error_deg = 0j if self._antenna_deg is None else self._antenna_deg - truth_deg
-        error_deg = complex(signed_deg(error_deg.real), error_deg.imag)
-        if scenario.aircraft.pointing == "camera" and abs(error_deg) < _CAMERA_HALF_VIEW_DEG:
-            error_deg = 0j
-        error_deg += complex(*self._rng.normal(0, POINTING_SIGMA_DEG, 2))
-        view = View(
-            (bearing_deg(-offset_m) - self._boat(time_s).heading_deg) % 360,
-            range_m,
-            depression_deg,
-            (after_m - before_m) / (2 * _DERIVATIVE_STEP_S),
-            (after_m - 2 * range_m + before_m) / _DERIVATIVE_STEP_S**2,
-            error_deg,
-        )
-        return view, truth_deg + error_deg
+    def _beam_deg(
+        self, time_s: float, own: State, boats: list[State]
+    ) -> tuple[complex, complex | None]:
+        """The true azimuth + i·depression of the beam, and what the frame says of it."""
+        antenna, pointing = self.scenario.antenna, self.scenario.aircraft.pointing
+        if pointing == "fixed":
+            azimuth_deg = own.heading_deg + (antenna.azimuth_deg or 0.0)
+            return complex(azimuth_deg, antenna.depression_deg or 0.0), None
+        gimbal = self._gimbal
+        if self._operator_frames:
+            gimbal.hold_on(time_s, direction_deg(own, boats[0]))
+        elif pointing == "camera":
+            off_deg = {
+                each: abs(turn_deg(gimbal.commanded_deg, each))
+                for each in (direction_deg(own, boat) for boat in boats)
+            }
+            if min(off_deg.values()) < _CAMERA_HALF_VIEW_DEG:
+                gimbal.hold_on(time_s, min(off_deg, key=off_deg.__getitem__))
+        return gimbal.beam_deg(time_s)
