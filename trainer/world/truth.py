@@ -1,8 +1,6 @@
 """What really happened in a simulated flight, for the rig and benchmarks to score against."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
 
 from nextlook.onboard.base.advice import Advice
 from nextlook.onboard.base.geo import Place
@@ -71,26 +69,18 @@ class Truth:
 
     def note_advice(self, advice: Advice, time_s: float) -> None:
         self.looks += advice["status"] not in FAULTS
-        contacts: Sequence[Any] = dict(advice).get("contacts") or ()  # type: ignore[assignment]
-        for contact in contacts:
+        for contact in advice["contacts"] or ():
             name, decision = contact["id"], contact["decision"]
             # A cue, or a track that coasts, makes no claim about which boat it is.
             if contact["looks"] and contact["looks"] != self._looks_at.get(name):
                 self._looks_at[name] = contact["looks"]
-                self._place(name, contact["lat_deg"], contact["lon_deg"], time_s)
+                self._place(name, Place(contact["lat_deg"], contact["lon_deg"]), time_s)
             if decision != self._decided.get(name):
                 self._decided[name] = decision
                 self._decide(self.boat_of.get(name), decision, time_s)
 
-    def _place(
-        self, name: int, lat_deg: float | None, lon_deg: float | None, time_s: float
-    ) -> None:
-        # A radar that does not know where it is can only be looking at the first boat.
-        now = (
-            0
-            if lat_deg is None or lon_deg is None
-            else self.boat_at(Place(lat_deg, lon_deg), time_s)
-        )
+    def _place(self, name: int, place: Place, time_s: float) -> None:
+        now = self.boat_at(place, time_s)
         before = self.boat_of.get(name)
         if None not in (before, now) and before != now:
             self.swapped.add(name)
