@@ -29,20 +29,34 @@ class Located(TypedDict):
     course_deg: float | None
 
 
+class Declared(TypedDict):
+    """What a vessel says of itself on AIS."""
+
+    name: str | None
+    #: The code of ITU-R M.1371.
+    ship_type: int | None
+    length_m: float | None
+
+
 class Listed(Located):
     """One entry of `contacts`."""
 
     id: int
     state: ContactState
+    #: Whether the operator put it first.
+    first: bool
+    heading_deg: float | None
     label: str | None
     decision: str | None
     #: Of `label`, counting strangers.
     probability: float | None
     unknown_probability: float | None
     looks: int
+    #: Always by true bearing from the boat.
     looks_per_sector: list[int]
     #: The `time_s` of its latest echo.
     seen_s: float | None
+    ais: Declared | None
     #: In plain words, how its AIS reports differ from what was measured.
     ais_mismatch: str | None
 
@@ -57,6 +71,36 @@ class Ownship(TypedDict):
     height_m: float | None
     speed_mps: float
     course_deg: float | None
+
+
+class Sketch(TypedDict):
+    """The range profile about the boat, small enough for a slow link."""
+
+    start_m: float
+    bin_m: float
+    #: Over the noise floor.
+    db: list[int]
+
+
+class Reply(TypedDict):
+    """The answer to the latest operator command."""
+
+    #: Commands since launch.
+    number: int
+    accepted: bool
+    text: str
+
+
+class Setup(TypedDict):
+    """What a display needs of the configuration."""
+
+    standoff_m: float
+    view_range_m: float
+    beamwidth_deg: float
+    frame_interval_s: float
+    survey: bool
+    #: Rings of longitude and latitude.
+    area: list[list[list[float]]] | None
 
 
 class Teamwork(TypedDict):
@@ -89,22 +133,26 @@ class Advice(Stamp, Answer):
     #: The `id` of the contact that this line's other keys describe.
     contact: int | None
     contacts: list[Listed] | None
+    profile: Sketch | None
     encounter: int | None
     looks_per_sector: list[int] | None
     team: Teamwork | None
     #: Plain words that every output shows first.
     warning: str | None
     note: str | None
+    reply: Reply | None
     #: The frame's time in Unix seconds, where a device gives UTC.
     utc_s: float | None
     inexact: bool
     #: Added by whoever runs the pipeline, which has no clock.
     timing: NotRequired[Timing]
+    #: Added by outputs to ports. The ids come when a slow link carries only part of `contacts`.
+    setup: NotRequired[Setup]
+    contact_ids: NotRequired[list[int]]
 
 
-BLANK_ADVICE = cast(
-    Advice, {key: None for key in Advice.__annotations__ if key != "timing"} | {"inexact": False}
-)
+_ALWAYS = [key for key in Advice.__annotations__ if key in Advice.__required_keys__]
+BLANK_ADVICE = cast(Advice, dict.fromkeys(_ALWAYS) | {"inexact": False})
 
 
 def read_advice(message: Mapping[str, Any]) -> Advice:
