@@ -1,5 +1,6 @@
 """The flight log's records, and reading them. The format is described in docs/flight-log.md."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,8 +57,8 @@ def event_record(event: Event) -> Message:
 class LogReader:
     """Streams a log. Damaged stretches are skipped and counted in `skipped_bytes`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = path = Path(path)
         self.skipped_bytes = 0
         # The header is written twice, so one of the two is within this reach.
         reach_bytes = 2 * (MAX_BODY_BYTES + _READ_BYTES)

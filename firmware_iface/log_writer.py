@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import fcntl
 import itertools
 import logging
 import math
@@ -10,7 +11,7 @@ import queue
 import shutil
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -145,8 +146,22 @@ class LogWriter:
         self._close_file()
 
     def _write_batch(self) -> None:
+        with self._turn_at_quota():
+            self._write_queued()
+
+    @contextlib.contextmanager
+    def _turn_at_quota(self) -> Iterator[None]:
+        """Loops that share a folder count and write in turn, so that together they keep to it."""
+        with contextlib.ExitStack() as stack:
+            if self._quota_bytes < math.inf and self._queue.qsize():
+                self._directory.mkdir(parents=True, exist_ok=True)
+                stack.callback(os.close, folder := os.open(self._directory, os.O_RDONLY))
+                fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+
+    def _write_queued(self) -> None:
         if self._file:
-            self._free_bytes = shutil.disk_usage(self._directory).free
+            self._measure()
         for _ in range(self._queue.qsize()):
             kind, data = self._queue.get()
             self._handled_bytes += len(data)
@@ -218,7 +233,11 @@ class LogWriter:
         self._directory.mkdir(parents=True, exist_ok=True)
         self._free_bytes = shutil.disk_usage(self._directory).free
         if self._quota_bytes < math.inf:
-            self._used_bytes = sum(each.stat().st_size for each in self._directory.glob("*.nll"))
+            self._used_bytes = 0
+            for log in self._directory.glob("*.nll"):
+                # The crew may be moving old logs away.
+                with contextlib.suppress(FileNotFoundError):
+                    self._used_bytes += log.stat().st_size
 
     def _offer_to_resume(self) -> None:
         now_s = time.monotonic()

@@ -38,18 +38,23 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
-def parse(kind: type[T], table: Any, source: object) -> T:
-    """Build the dataclass `kind` from nested tables; errors name `source` and the key."""
+def parse(kind: type[T], table: Any, source: object, strange: list[str] | None = None) -> T:
+    """Build the dataclass `kind` from nested tables; errors name `source` and the key.
+
+    Unknown keys are refused, unless there is a list of `strange` ones to add them to.
+    """
     with blaming(source):
-        return typing.cast(T, _convert(kind, table, "", None))
+        return typing.cast(T, _convert(kind, table, "", None, strange))
 
 
-def _convert(kind: Any, value: Any, key: str, bounds: tuple[float, float] | None) -> Any:
+def _convert(
+    kind: Any, value: Any, key: str, bounds: tuple[float, float] | None, strange: list[str] | None
+) -> Any:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if kind is Any:
         return value
     if origin in (types.UnionType, typing.Union):
-        return None if value is None else _convert(arguments[0], value, key, bounds)
+        return None if value is None else _convert(arguments[0], value, key, bounds, strange)
     if origin is Literal:
         if str(value).lower() not in arguments:
             raise InputError(f"{key} is {value!r}; choose from {', '.join(arguments)}")
@@ -59,14 +64,16 @@ def _convert(kind: Any, value: Any, key: str, bounds: tuple[float, float] | None
             raise InputError(f"{key} must be a list")
         if arguments[-1] is not ... and len(value) != len(arguments):
             raise InputError(f"{key} must be a list of {len(arguments)}")
-        return tuple(_convert(arguments[0], item, key, bounds) for item in value)
+        return tuple(_convert(arguments[0], item, key, bounds, strange) for item in value)
     if origin is dict or dataclasses.is_dataclass(kind):
         if not isinstance(value, dict):
             raise InputError(f"{key or 'the top level'} must be a table")
         prefix = f"{key}." if key else ""
         if origin is not dict:
-            return _build(kind, value, prefix)
-        return {k: _convert(arguments[1], v, f"{prefix}{k}", bounds) for k, v in value.items()}
+            return _build(kind, value, prefix, strange)
+        return {
+            k: _convert(arguments[1], v, f"{prefix}{k}", bounds, strange) for k, v in value.items()
+        }
     if type(value) is not kind and not (kind is float and type(value) is int):
         raise InputError(f"{key} must be {_KINDS[kind]}, not {value!r}")
     if bounds and not bounds[0] <= value <= bounds[1]:
@@ -74,11 +81,14 @@ def _convert(kind: Any, value: Any, key: str, bounds: tuple[float, float] | None
     return kind(value)
 
 
-def _build(kind: Any, table: dict[str, Any], prefix: str) -> Any:
+def _build(kind: Any, table: dict[str, Any], prefix: str, strange: list[str] | None) -> Any:
     fields = {field.name: field for field in dataclasses.fields(kind)}
     values = {}
     for key, value in table.items():
         name = str(key).lower()
+        if name not in fields and strange is not None:
+            strange.append(f"{prefix}{key}")
+            continue
         if name not in fields:
             close = difflib.get_close_matches(name, fields, 1)
             hint = f"did you mean {close[0]}?" if close else f"known: {', '.join(fields)}"
@@ -86,7 +96,9 @@ def _build(kind: Any, table: dict[str, Any], prefix: str) -> Any:
         if name in values:
             raise InputError(f"{prefix}{name} is given twice")
         field = fields[name]
-        values[name] = _convert(field.type, value, prefix + name, field.metadata.get("bounds"))
+        values[name] = _convert(
+            field.type, value, prefix + name, field.metadata.get("bounds"), strange
+        )
     for name, field in fields.items():
         required = field.default is field.default_factory is dataclasses.MISSING
         if required and name not in values:

@@ -20,7 +20,7 @@ from nextlook.onboard.commands import options as shared
 from nextlook.onboard.datasets.look_sets import NUMBER_COLUMNS, ImageSet, ProfileSet
 from nextlook.onboard.datasets.table import csv_text
 from nextlook.onboard.dsp.features import locate
-from nextlook.onboard.logs.recording import logged_config, logged_model
+from nextlook.onboard.logs.recording import logged_config, logged_model, logged_release
 from nextlook.onboard.recognition import model as model_file
 
 Facts = dict[str, Any]
@@ -163,6 +163,7 @@ def _log_facts(log: flight_log.LogReader) -> Facts:
             gaps[record.port] += 1
     return {
         "kind": "flight log",
+        "release": logged_release(log),
         "started_utc": f"{datetime.fromtimestamp(log.header['utc_s'], UTC):%Y-%m-%d %H:%M:%S}",
         "duration_s": round(max(last_s - first_s, 0), 1),
         "model": model and {"method": model.method, "classes": model.classes},

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import LogReader
-from nextlook.onboard.base.advice import BLANK_ADVICE, Advice
+from nextlook.onboard.base.advice import Advice, read_advice
+from nextlook.onboard.base.release import RELEASE
 from nextlook.onboard.base.wording import printable
 from nextlook.onboard.commands.options import between
 from nextlook.onboard.config import load_config
 from nextlook.onboard.logs.comparison import Comparison
-from nextlook.onboard.logs.recording import logged_model
-from nextlook.onboard.logs.replay import Replay, trusted_config
+from nextlook.onboard.logs.recording import logged_model, logged_release
+from nextlook.onboard.logs.replay import Replay, in_flight_order, trusted_config
 from nextlook.onboard.recognition.model import load_model
 from nextlook.onboard.runtime import live_status
 from nextlook.onboard.runtime.outputs import JsonOutput, Output, TextOutput
@@ -31,7 +32,9 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
         "With --check, the exit status is 1 if a line differs or cannot be checked.\n\n"
         "example: nextlook replay flight.nll --json"
     )
-    parser.add_argument("logs", type=Path, nargs="+", metavar="LOG", help="replayed in this order")
+    parser.add_argument(
+        "logs", type=Path, nargs="+", metavar="LOG", help="a flight's files, in any order"
+    )
     parser.add_argument("--model", type=Path, help="use this model, and say what it changes")
     parser.add_argument("--config", type=Path, help="decode again with these settings")
     parser.add_argument(
@@ -63,9 +66,12 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
         elif not options.json and live_status.can_draw():
             output = stack.enter_context(contextlib.closing(live_status.LiveStatus(send)))
         pace = _pacer(options.speed)
-        damage = [
-            line for path in options.logs for line in _show(path, options, comparison, output, pace)
-        ]
+        damage: list[str] = []
+        flight: Replay | None = None
+        logs = in_flight_order([LogReader(path) for path in options.logs])
+        for log in logs:
+            flight = _replay(log, options, flight)
+            damage += _show(log, flight, options, comparison, output, pace)
 
     if comparison.unreplayed and (damage or options.check):
         damage.append(f"{comparison.unreplayed} recorded lines lack their samples; see --recorded")
@@ -76,9 +82,14 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
         logger.warning("%s", printable(line))
     if not options.check:
         return 0
-    for line in comparison.field_report():
+    others = [
+        f"recorded by nextlook {release}, and this is {RELEASE}: its advice may rightly differ"
+        for release in sorted({*map(logged_release, logs)} - {RELEASE})
+    ]
+    for line in [*others, *comparison.field_report()]:
         print(printable(line), file=sys.stderr if options.json else sys.stdout)
-    return int(bool(comparison.different or comparison.unreplayed or not comparison.compared))
+    unchecked = comparison.unreplayed or not comparison.compared
+    return int(bool(comparison.different or unchecked))
 
 
 def _print_now(data: bytes) -> None:
@@ -106,35 +117,38 @@ def _pacer(speed: float | None) -> Callable[[float], None]:
     return pace
 
 
+def _replay(log: LogReader, options: argparse.Namespace, earlier: Replay | None) -> Replay:
+    config = load_config(options.config) if options.config else trusted_config(log, options.decoder)
+    model = load_model(options.model) if options.model else logged_model(log)
+    return Replay(log, config, model, earlier)
+
+
 def _show(
-    path: Path,
+    log: LogReader,
+    flight: Replay,
     options: argparse.Namespace,
     comparison: Comparison,
     output: Output,
     pace: Callable[[float], None],
 ) -> Iterator[str]:
     """Replay one file to `output`, then say what it lacked."""
-    log = LogReader(path)
-    config = load_config(options.config) if options.config else trusted_config(log, options.decoder)
-    flight = Replay(log, config, load_model(options.model) if options.model else logged_model(log))
+    path, same_release = log.path, logged_release(log) == RELEASE
     for flown, replayed in flight.pairs():
         try:
             advice: Advice | None = replayed
             if options.recorded:
-                advice = flown and BLANK_ADVICE | flown
+                advice = flown and read_advice(flown)
             if options.start and next(filter(None, (replayed, flown)))["time_s"] < options.start:
                 continue
-            comparison.add(flown, replayed)
+            comparison.add(flown, replayed, same_release=same_release)
             if advice is None:
                 continue
             pace(advice["time_s"])
             if flight.health:
                 output.health(flight.health.counters)
             output.advise(advice)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{path}: a line of advice or health is malformed ({error!r})"
-            ) from None
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise InputError(f"{path}: a line of advice or health is malformed") from None
     if log.skipped_bytes:
         yield f"{path}: skipped {log.skipped_bytes} damaged bytes"
     for cause, records in flight.losses.items():

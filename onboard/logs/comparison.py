@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from nextlook.onboard.base.advice import Advice
-from nextlook.onboard.logs.replay import TOLERANCE, differences
+from nextlook.onboard.logs.differences import as_far_as, differences
 
 _MAX_EXAMPLES = 10
 
@@ -23,7 +23,7 @@ class Comparison:
         self._decisions: tuple[Any, Any] = None, None
         self._turns: list[str] = []
 
-    def add(self, flown: Advice | None, replayed: Advice | None) -> None:
+    def add(self, flown: Advice | None, replayed: Advice | None, *, same_release: bool) -> None:
         if flown is None or replayed is None:
             self.unrecorded += flown is None
             self.unreplayed += replayed is None
@@ -33,12 +33,15 @@ class Comparison:
         if not self._by_field:
             return
         where = f"{replayed['time_s']:.1f} s, frame {replayed['frame']}"
-        if keys := differences(flown, replayed, TOLERANCE):
+        comparable = replayed if same_release else as_far_as(flown, replayed)
+        if keys := differences(flown, comparable, rounding=True):
             self.different += 1
             self._keys.update(keys)
             if len(self._examples) < _MAX_EXAMPLES:
                 key = keys[0]
-                self._examples.append(f"{where}: {key} was {flown.get(key)}, is {replayed.get(key)}")
+                self._examples.append(
+                    f"{where}: {key} was {flown.get(key)}, is {replayed.get(key)}"
+                )
         decisions = flown.get("decision"), replayed["decision"]
         if decisions != self._decisions and len(self._turns) < _MAX_EXAMPLES:
             flight, now = (each or "undecided" for each in decisions)

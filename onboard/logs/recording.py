@@ -1,25 +1,32 @@
 """What a flight log's header holds, so that each file can be replayed with nothing else at hand."""
 
+import contextlib
 import dataclasses
+import functools
 import logging
 import math
+import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.firmware_iface.framing import Message
 from nextlook.firmware_iface.log_writer import LogWriter
-from nextlook.onboard.config import Config
-from nextlook.onboard.recognition.model import Model, model_from_bytes
-from nextlook.onboard.core.pipeline import Pipeline
+from nextlook.onboard.base.release import FIRST_RELEASE, RELEASE
 from nextlook.onboard.base.settings import parse
+from nextlook.onboard.base.wording import printable
+from nextlook.onboard.config import Config
+from nextlook.onboard.core.pipeline import Pipeline
+from nextlook.onboard.recognition.model import Model, model_from_bytes
 
 logger = logging.getLogger(__name__)
 
 
 def make_header(config: Config, model: Model | None) -> Message:
     return {
+        "release": RELEASE,
         "config": settings_of(config),
         "model": model.to_bytes() if model else None,
         "utc_s": time.time(),
@@ -43,13 +50,19 @@ class Recorder(LogWriter):
         self._header = make_header(config, model)
         self._rotate_bytes = 1e6 * config.log.rotate_mb
         limits = 1e6 * (config.log.quota_mb or math.inf), round(1e6 * config.log.reserve_mb)
+        self._lines = 0
         super().__init__(Path(config.log_dir), self._header, *limits)
+
+    def advice(self, advice: Mapping[str, object]) -> None:
+        self._lines += 1
+        super().advice(advice)
 
     def rotate_if_due(self, pipeline: Pipeline) -> None:
         """Begin a new file when this one is full, or when recording can resume after a failure."""
         if self.can_resume or (self.state == "recording" and self.part_bytes >= self._rotate_bytes):
             model = pipeline.model and pipeline.model.to_bytes()
-            header = self._header | {"model": model, "origin_s": pipeline.intake.origin_s}
+            place = {"origin_s": pipeline.intake.origin_s, "lines": self._lines}
+            header = self._header | {"model": model} | place
             try:
                 self.begin_part(header | {"state": pipeline.state()})
             except (InputError, OverflowError, RecursionError) as error:
@@ -58,7 +71,36 @@ class Recorder(LogWriter):
 
 
 def logged_config(log: LogReader) -> Config:
-    return parse(Config, log.header.get("config"), log.path)
+    """Settings that only the release which flew knows do not keep its log shut."""
+    strange: list[str] | None = None if logged_release(log) == RELEASE else []
+    config = parse(Config, log.header.get("config"), log.path, strange)
+    if strange:
+        _warn_once(printable(f"{log.path}: ignoring the settings {', '.join(strange)}"))
+    return config
+
+
+_warn_once = functools.cache(functools.partial(logger.warning, "%s"))
+
+
+def logged_release(log: LogReader) -> str:
+    return str(log.header.get("release", FIRST_RELEASE))
+
+
+def launch_of(log: LogReader) -> object:
+    """What the files of one launch have in common."""
+    return log.header.get("utc_s"), log.header.get("monotonic_s")
+
+
+def lines_before(log: LogReader) -> int:
+    """How many lines of advice the launch had given when this file began."""
+    match log.header:
+        case {"lines": int(lines)}:
+            return lines
+        # The first release kept the count only in its saved state, by status.
+        case {"state": [_, _, _, {"_statuses": [_, _, list(counts)]}]}:
+            with contextlib.suppress(TypeError, ValueError):
+                return int(sum(count for _, count in counts))
+    return 0 if logged_origin_s(log) is None else sys.maxsize
 
 
 def logged_model(log: LogReader) -> Model | None:

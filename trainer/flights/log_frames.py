@@ -1,7 +1,7 @@
 """A flight log's lines of advice, each with what the onboard pipeline saw in its frame."""
 
 import itertools
-import math
+import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +10,8 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.base.advice import Advice, read_advice
 from nextlook.onboard.core.adviser import Seen
-from nextlook.onboard.logs.recording import logged_model, logged_origin_s
-from nextlook.onboard.logs.replay import Replay, trusted_config
+from nextlook.onboard.logs.recording import launch_of, logged_model, logged_origin_s
+from nextlook.onboard.logs.replay import Replay, in_flight_order, trusted_config
 
 
 @dataclass(slots=True)
@@ -27,22 +27,26 @@ class Line:
 class WatchedReplay(Replay):
     """Unless `judged`, it has no model, so that none can hide a look or guess its aspect."""
 
-    def __init__(self, path: Path, decoders: Collection[str] = (), *, judged: bool = False) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        decoders: Collection[str] = (),
+        *,
+        judged: bool = False,
+        earlier: Replay | None = None,
+    ) -> None:
         log = LogReader(path)
-        self.config = trusted_config(log, decoders)
-        super().__init__(log, self.config, logged_model(log) if judged else None)
-        self._follows_swaps = judged
-        self._utc_offset_s = float(log.header["utc_s"])
-        if (origin_s := logged_origin_s(log)) is not None and self.config.bench is None:
-            self._utc_offset_s -= log.header["monotonic_s"] - origin_s
         self._seen: dict[float, Seen] = {}
-        self._pipeline.adviser.watcher = self._seen.__setitem__
+        config, model = trusted_config(log, decoders), logged_model(log) if judged else None
+        super().__init__(log, config, model, earlier, watcher=self._seen.__setitem__, swaps=judged)
+        self._host_offset_s = float(log.header["utc_s"])
+        if (origin_s := logged_origin_s(log)) is not None and config.bench is None:
+            self._host_offset_s -= log.header["monotonic_s"] - origin_s
 
     def lines(self) -> Iterator[Line]:
-        timeline = self._pipeline.intake.timeline
         for flown, replayed in self.pairs():
             time_s = next(filter(None, (replayed, flown)))["time_s"]
-            utc_s = time_s + (timeline.utc_offset_s or self._utc_offset_s)
+            utc_s = time_s + (self.utc_offset_s or self._host_offset_s)
             yield Line(
                 flown and read_advice(flown), replayed, utc_s, self._seen.pop(time_s, Seen())
             )
@@ -54,12 +58,9 @@ def flight_lines(
     """The lines in the files of one launch, in order. None comes at the end of each file."""
     logs = [LogReader(path) for path in dict.fromkeys(paths)]
     for log in logs:
-        if log.header.get("utc_s") != logs[0].header.get("utc_s"):
+        if launch_of(log) != launch_of(logs[0]):
             raise InputError(f"{log.path} and {logs[0].path} are different flights; give one")
-    for log in sorted(logs, key=_first_event_s):
-        replay = WatchedReplay(log.path, decoders, judged=judged)
+    replay = None
+    for log in in_flight_order(logs):
+        replay = WatchedReplay(log.path, decoders, judged=judged, earlier=replay)
         yield from ((replay, line) for line in itertools.chain(replay.lines(), [None]))
-
-
-def _first_event_s(log: LogReader) -> float:
-    return next((each.time_s for each in log if not isinstance(each, dict)), math.inf)
