@@ -27,5 +27,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/dev.stamp: pyproject.toml requirements-dev.txt | $(BIN)/pip
-	$(PIP) --editable '.[area,cluster,cnn,console,devices]' --requirement requirements-dev.txt >&2
+	$(PIP) --editable '.[area,cluster,cnn,console,devices,logs]' --requirement requirements-dev.txt >&2
 	touch $@

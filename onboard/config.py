@@ -1,16 +1,16 @@
 """The configuration of `nextlook run`, described key by key in docs/configuration.md."""
 
 import dataclasses
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from nextlook.firmware_iface.devices import ti_cfg
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.base.settings import bounded, parse, read_text, read_toml
+from nextlook.onboard.base.settings import bounded, parse, read_toml
 from nextlook.onboard.dsp.radar import Calibration, Radar
 from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.planning.survey import Survey
 from nextlook.onboard.recognition.belief import BeliefSettings
 
 
@@ -106,6 +106,16 @@ class Antenna:
     frame: Literal["north", "body"] = "north"
     azimuth_deg: float | None = bounded(None, -360, 360)
     depression_deg: float | None = bounded(None, -90, 90)
+    #: The MAVLink gimbal that carries it: 1 to 6 for an autopilot's mount, else its component.
+    gimbal_id: int | None = bounded(None, 1, 255)
+    #: What that gimbal's roll and pitch are measured from. Servo mounts misreport it.
+    gimbal_angles: Literal["auto", "level", "body"] = "auto"
+    #: Send each line's `antenna` to that gimbal's manager.
+    point_gimbal: bool = False
+
+    def __post_init__(self) -> None:
+        if self.point_gimbal and self.gimbal_id is None:
+            raise InputError("point_gimbal needs gimbal_id, so that no camera's gimbal is moved")
 
 
 @dataclass(frozen=True)
@@ -159,6 +169,7 @@ class Config:
     designate: Designation = field(default_factory=Designation)
     belief: BeliefSettings = field(default_factory=BeliefSettings)
     planner: PlannerSettings = field(default_factory=PlannerSettings)
+    survey: Survey | None = None
     team: TeamSettings | None = None
     bench: Bench | None = None
 
@@ -176,6 +187,13 @@ def load_config(path: Path) -> Config:
         raise InputError(f"{path}: two inputs name the same port")
     if len(config.team_inputs) != (config.team is not None):
         raise InputError(f'{path}: [team] and one input with decoder = "team" go together')
+    if config.survey and config.team:
+        raise InputError(f"{path}: a team works on one boat; give [survey] or [team], not both")
+    if config.survey and config.own.stationary and config.own.lat_deg is None:
+        raise InputError(f"{path}: a survey must know where the radar is; set own.lat_deg")
+    decoders = {settings.decoder for settings in config.inputs.values()}
+    if config.antenna.point_gimbal and "mavlink" not in decoders:
+        raise InputError(f'{path}: antenna.point_gimbal needs an input with decoder = "mavlink"')
     if (team := config.team) is not None:
         if not team.send_to and config.inputs[config.team_inputs[0]].port.startswith("udp://"):
             raise InputError(f"{path}: over UDP, list the other aircraft in team.send_to")
@@ -206,9 +224,7 @@ def with_area(planner: PlannerSettings, folder: Path) -> PlannerSettings:
     """The same settings, holding the content of their area file instead of its name."""
     if planner.area_file is None:
         return planner
-    path = folder / planner.area_file
-    try:
-        area = json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid GeoJSON: {error}") from None
-    return dataclasses.replace(planner, area=area, area_file=None)
+    # Late, as it needs the `area` extra.
+    from nextlook.onboard.planning.area_files import read_area
+
+    return dataclasses.replace(planner, area=read_area(folder / planner.area_file), area_file=None)

@@ -2,21 +2,17 @@
 
 import logging
 from collections import Counter, deque
-from typing import Any
+from typing import Any, get_args
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Event, Gap, ModelSwap, Received, Tick
 from nextlook.firmware_iface.framing import Message
 from nextlook.firmware_iface.samples import (
-    Attitude,
-    ClockMark,
     Command,
     Frame,
-    Gimbal,
-    Position,
+    PoseSample,
     Profile,
     TeamMessage,
-    Vessel,
 )
 from nextlook.onboard.base.advice import BLANK_ADVICE, Advice
 from nextlook.onboard.base.status import Status
@@ -27,17 +23,27 @@ from nextlook.onboard.core.intake import SILENT_FRAMES, Intake
 from nextlook.onboard.recognition.model import Model, model_from_bytes
 from nextlook.onboard.team.report import Report
 
+# A fast radar may miss a few frames to the scheduler without being silent.
 _MIN_SILENCE_S = 1.0
+# A link that repeats a frame does so within its buffer, which holds fewer than this.
 _REMEMBERED_FRAMES = 16
 # A larger jump in the sequence number is a reboot or a wrap, not lost frames.
 _MAX_LOST_FRAMES = 10_000
+# A bug that strikes every frame must not fill the journal.
 _MAX_TRACEBACKS = 3
-_POSE_TYPES = {Position, Attitude, Gimbal, Vessel, ClockMark}
+_POSE_TYPES = set(get_args(PoseSample))
 
 logger = logging.getLogger(__name__)
 
 
 class Pipeline:
+    """Turns one ordered stream of events into lines of advice.
+
+    The same configuration, model and events always give the same lines: it reads no clock, file or
+    port. Every radar frame gets exactly one line, and a tick gets one when frames have stopped.
+    Its memory is bounded, and it is for one thread.
+    """
+
     def __init__(self, config: Config, model: Model | None) -> None:
         self.intake = Intake(config)
         #: What became of the latest model swap.
@@ -198,6 +204,8 @@ class Pipeline:
         self._statuses[advice["status"].value] += 1
         self._silent_at_s = self.intake.now_s + self._patience_s(advice["skip_frames"] or 0)
         advice["expires_s"] = round(self._silent_at_s, 3)
+        if (offset_s := self.intake.timeline.utc_offset_s) is not None:
+            advice["utc_s"] = round(advice["time_s"] + offset_s, 3)
         return advice
 
     def _patience_s(self, skipped_frames: int = 0) -> float:

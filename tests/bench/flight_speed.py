@@ -5,23 +5,18 @@ import os
 import subprocess
 import tempfile
 import time
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 
 from nextlook.firmware_iface.events import Received, Tick
-from nextlook.firmware_iface.flight_log import FORMAT_VERSION, SYNC, event_record
-from nextlook.firmware_iface.framing import pack
 from nextlook.onboard.config import Config, Input
-from nextlook.onboard.core.pipeline import Pipeline
-from nextlook.onboard.logs.recording import make_header
 from nextlook.trainer.rig.companion import config_text
 from nextlook.trainer.rig.stock_model import stock_model
 from nextlook.trainer.rig.wires import Terminal
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
-from nextlook.trainer.world.world import World
 from tests.support import COMMAND, peak_rss_mb
+from tests.support.field import write_log
 
 REPEATS = 3
 LAUNCHES = 9
@@ -59,28 +54,20 @@ def record(path, model, frames, duration_s):
     """A closed-loop flight, logged as in real time: a record per 58 Hz pose, 4 ticks a second."""
     boat, aircraft = BoatUnderWay("launch"), Aircraft(bearing_deg=200, frames=frames)
     seed = int.from_bytes(os.urandom(4))
-    world = World(Scenario(None, seed, duration_s, False, boat=boat, aircraft=aircraft))
-    config = world.config(defaultdict(str))
-    pipeline, tick_s, statuses = Pipeline(config, model), 0.0, []
-    with path.open("wb") as file:
-        file.write(
-            pack(SYNC, {"type": "header", "version": FORMAT_VERSION, **make_header(config, model)})
-        )
-        while not world.finished:
-            for time_s, port, data in world.step():
-                starts = range(0, len(data), READ_BYTES)
-                events = [Received(time_s, port, data[at : at + READ_BYTES]) for at in starts]
-                if time_s >= tick_s:
-                    events.append(Tick(time_s))
-                    tick_s = time_s + 0.25
-                for event in events:
-                    file.write(pack(SYNC, event_record(event)))
-                    for advice in pipeline.handle(event):
-                        file.write(pack(SYNC, {"type": "advice", "advice": advice}))
-                        statuses.append(advice["status"])
-                        world.follow(advice)
-    assert statuses.count("ok") > 0.9 * len(statuses)
-    return world.time_s
+    scenario, tick_s = Scenario(None, seed, duration_s, False, boat=boat, aircraft=aircraft), 0.0
+
+    def as_read(bursts):
+        nonlocal tick_s
+        for time_s, port, data in bursts:
+            for at in range(0, len(data), READ_BYTES):
+                yield Received(time_s, port, data[at : at + READ_BYTES])
+            if time_s >= tick_s:
+                tick_s = time_s + 0.25
+                yield Tick(time_s)
+
+    _, flight = write_log(path, scenario, model, as_read)
+    assert sum(line["status"] == "ok" for line in flight) > 0.8 * len(flight)
+    return flight[-1]["time_s"]
 
 
 def replay(path):

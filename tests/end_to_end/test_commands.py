@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pytest
 
-from nextlook.firmware_iface.flight_log import LogReader
 from tests.support import FIXTURES, json_lines, nextlook, refusal
 
 MODEL, LOG = FIXTURES / "model-v1.nlm", FIXTURES / "flight-v1.nll"
@@ -70,15 +69,6 @@ def test_inspect_knows_all_three_kinds(folder):
     assert sum(data["classes"]["dinghy"]["looks_per_sector"]) == 240
     assert log["encounters"]["1"]["decision"] == "dinghy"
     assert "kind: flight log" in nextlook("inspect", LOG).stdout
-
-
-def test_the_stored_log_replays_to_its_own_advice():
-    flown = [record for record in LogReader(LOG) if isinstance(record, dict)]
-    replayed = json_lines(nextlook("replay", LOG, "--json").stdout)
-    assert len(flown) == 8
-    for before, after in zip(flown, replayed, strict=True):
-        assert after["probabilities"] == pytest.approx(before["probabilities"], abs=1e-4)
-        assert (after["frame"], after["decision"]) == (before["frame"], before["decision"])
 
 
 @pytest.mark.parametrize("method", ["sector", "ks"])

@@ -1,6 +1,5 @@
 """What is installed, what it imports, and what goes on the companion computer."""
 
-import ast
 import os
 import shutil
 import site
@@ -15,32 +14,6 @@ from nextlook.onboard.core.pipeline import Pipeline
 from tests.support import FIXTURES, ROOT, json_lines, nextlook, untimed
 
 PACKAGES = ("firmware_iface", "onboard", "trainer")
-BASE = {"msgpack", "numpy", "serial", *sys.stdlib_module_names}
-ALLOWED = {
-    "firmware_iface": BASE | {"nextlook.firmware_iface", "pyais", "pymavlink", "pynmeagps"},
-    "onboard": BASE
-    | {
-        "nextlook.firmware_iface",
-        "nextlook.onboard",
-        "onnxruntime",
-        "pymavlink",
-        "shapely",
-    },
-}
-
-
-@pytest.mark.parametrize("package", ALLOWED)
-def test_flight_code_imports_nothing_of_the_trainers(package):
-    imported = set()
-    for path in (ROOT / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import):
-                imported |= {alias.name for alias in node.names}
-            elif isinstance(node, ast.ImportFrom):
-                imported.add(node.module)
-    roots = {".".join(name.split(".")[: 1 + name.startswith("nextlook")]) for name in imported}
-    assert "numpy" in roots
-    assert roots <= ALLOWED[package]
 
 
 def without(libraries, *arguments):

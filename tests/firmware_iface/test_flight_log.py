@@ -170,3 +170,12 @@ def test_the_quota_stops_samples_keeps_advice_and_deletes_nothing(tmp_path):
 def test_samples_leave_the_reserve_free(tmp_path):
     writer = fill(tmp_path, reserve_bytes=int(1.5 * shutil.disk_usage(tmp_path).free))
     assert list(LogReader(writer.path)) == [{"frame": frame} for frame in range(20)]
+
+
+def test_loops_that_share_a_folder_share_its_quota(tmp_path):
+    writers = [LogWriter(tmp_path, {}, quota_bytes=100_000) for _ in range(2)]
+    for writer in 20 * writers:
+        writer.event(FRAME)
+    for writer in writers:
+        writer.close()
+    assert 80_000 < sum(path.stat().st_size for path in tmp_path.iterdir()) <= 100_000

@@ -3,17 +3,19 @@
 import contextlib
 import dataclasses
 import io
+import shutil
+import tempfile
 from collections import defaultdict
 
 import numpy as np
 
 from nextlook.firmware_iface.events import Received
-from nextlook.firmware_iface.flight_log import FORMAT_VERSION, SYNC
-from nextlook.firmware_iface.framing import pack
+from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.cli import main
+from nextlook.onboard.config import Log
 from nextlook.onboard.core.pipeline import Pipeline
 from nextlook.onboard.datasets.look_sets import NUMBER_COLUMNS
-from nextlook.onboard.logs.recording import make_header
+from nextlook.onboard.logs.recording import Recorder
 from nextlook.trainer.world.world import World
 
 
@@ -31,19 +33,26 @@ def save_looks(path, data):
     return path
 
 
-def write_log(path, scenario, model=None, **settings):
+def as_sent(bursts):
+    return [Received(*burst) for burst in bursts]
+
+
+def write_log(path, scenario, model=None, events=as_sent, **settings):
     """Fly without serial ports, and log it as the loop would. Returns the header and advice."""
     world = World(scenario)
     config = dataclasses.replace(world.config(defaultdict(str)), **settings)
-    pipeline, header, flight = Pipeline(config, model), make_header(config, model), []
-    with path.open("wb") as file:
-        file.write(pack(SYNC, {"type": "header", "version": FORMAT_VERSION, **header}))
-        while not world.finished:
-            for burst in world.step():
-                file.write(pack(SYNC, {"type": "received", **burst._asdict()}))
-                for advice in pipeline.handle(Received(*burst)):
-                    advice["timing"] = {"compute_ms": 1.0}
-                    file.write(pack(SYNC, {"type": "advice", "advice": advice}))
-                    world.follow(advice)
-                    flight.append(advice)
-    return header, flight
+    with tempfile.TemporaryDirectory() as folder:
+        pipeline, flight = Pipeline(config, model), []
+        config = dataclasses.replace(config, log_dir=folder, log=Log(1e6, reserve_mb=0))
+        with contextlib.closing(Recorder(config, model)) as log:
+            while not world.finished:
+                for event in events(world.step()):
+                    log.event(event)
+                    for advice in pipeline.handle(event):
+                        advice["timing"] = {"compute_ms": 1.0}
+                        log.advice(advice)
+                        world.follow(advice)
+                        flight.append(advice)
+        assert not log.dropped_records
+        shutil.move(log.path, path)
+    return LogReader(path).header, flight
