@@ -1,6 +1,7 @@
 """Events in, advice out, with no I/O: the same code in flight, in replay and on the bench."""
 
 import logging
+import math
 from collections import Counter, deque
 from typing import Any, get_args
 
@@ -54,7 +55,7 @@ class Pipeline:
         self._statuses: Counter[str] = Counter()
         self._recent: deque[tuple[int, float | None, bytes]] = deque(maxlen=_REMEMBERED_FRAMES)
         self._radar_port: str | None = None
-        self._silent_at_s = self._patience_s()
+        self._silent_at_s = math.inf
         self._constants = self._index_constants()
 
     @property
@@ -70,6 +71,8 @@ class Pipeline:
             if isinstance(event, Received | Gap):
                 self.intake.renew_decoder(event.port)
             return [self._failed(self._unframed())]
+        if self._silent_at_s == math.inf:
+            self._silent_at_s = self.intake.now_s + self._patience_s()
         add_pose = self.adviser.navigation.add
         for source, time_s, sample in samples:
             try:
