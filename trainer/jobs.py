@@ -16,13 +16,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 from tqdm import tqdm
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.base.writing import atomic_write
+from nextlook.onboard.base.writing import atomic_rewrite, atomic_write
 
 Job = TypeVar("Job")
 Arrays = dict[str, np.ndarray]
@@ -60,7 +60,8 @@ def run_jobs(
         def finish(index: int, arrays: Arrays) -> None:
             with lock:
                 if paths:
-                    save_arrays(paths[index], arrays)
+                    with atomic_rewrite(paths[index], durable=False) as file:
+                        _write(file, arrays)
                 results[index] = arrays
                 bar.update()
 
@@ -80,15 +81,19 @@ def content_key(*values: object) -> str:
 
 
 def save_arrays(path: Path, arrays: Arrays) -> None:
+    with atomic_write(path) as file:
+        _write(file, arrays)
+
+
+def _write(file: BinaryIO, arrays: Arrays) -> None:
     if any(np.asarray(array).dtype.hasobject for array in arrays.values()):
         raise TypeError("arrays of objects could only be saved as pickles")
     named: dict[str, Any] = arrays
-    with atomic_write(path) as file:
-        np.savez(file, **named)
+    np.savez(file, **named)
 
 
 def load_arrays(path: Path) -> Arrays | None:
-    """What `save_arrays` wrote, or None if it is absent or damaged and must be computed again."""
+    """A finished job's result, or None if it is absent or damaged and must be computed again."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as saved:
             return dict(saved)

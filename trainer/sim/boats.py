@@ -1,5 +1,6 @@
 """Boats as clouds of point scatterers whose strength depends on aspect, and that a cabin hides."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +19,9 @@ _HULL_JITTER_DB = 1.0
 _MARK_HALF_WIDTH_DEG = 15.0
 _MARK_BOOM_M = 1.5
 _MARK_SHARE = 0.3
+# Cross-section grows as this power of length from the paper's tender to its dive boat.
+_RCS_POWER = 1.75
+_GENERATED = re.compile(r"generated-(\d{1,15})")
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,13 @@ class Design:
     marks_deg: tuple[float, ...] = ()
     #: How much every fitting differs in strength from the plain design's.
     refit_db: float = 0.0
+    #: Multiply the beam, and the number of fittings, that are usual for the length.
+    breadth: float = 1.0
+    clutter: float = 1.0
+
+    def at_length(self, length_m: float) -> "Design":
+        growth = (length_m / self.length_m) ** _RCS_POWER
+        return replace(self, length_m=length_m, rcs_m2=self.rcs_m2 * growth)
 
 
 _PLAIN = (
@@ -53,8 +64,30 @@ DESIGNS = {
             for d, m in zip(_PLAIN, _MARKS_DEG, strict=True)
         ),
         *(replace(design, name=f"{design.name}-refit", refit_db=3.0) for design in _PLAIN),
+        Design("marker", 31, 1.2, 2.0, cabin=False),
+        Design("yacht", 32, 13.0, 20.0),
+        Design("seiner", 33, 18.0, 60.0),
+        Design("coaster", 34, 45.0, 400.0),
+        Design("ship", 35, 60.0, 600.0),
     )
 }
+
+
+def find_design(name: str) -> Design | None:
+    """One of DESIGNS, or `generated-N`: a boat of 10 m that is drawn at random from its number."""
+    generated = _GENERATED.fullmatch(name)
+    if not generated:
+        return DESIGNS.get(name)
+    rng = np.random.default_rng([int(generated[1]), 2])
+    return Design(
+        name,
+        seed=int(rng.integers(2**32, 2**62)),
+        length_m=10.0,
+        rcs_m2=14.0 * 10 ** rng.normal(0, 0.3),
+        cabin=rng.random() < 0.7,
+        breadth=rng.uniform(0.6, 1.5),
+        clutter=2 ** rng.uniform(-1.5, 1),
+    )
 
 
 class PointBoat:
@@ -64,7 +97,7 @@ class PointBoat:
         self.name = design.name
         self._design = design
         rng = np.random.default_rng(design.seed)
-        half_m, half_beam_m = design.length_m / 2, 0.55 + 0.1 * design.length_m
+        half_m, half_beam_m = design.length_m / 2, design.breadth * (0.55 + 0.1 * design.length_m)
         deck_m = 0.2 + 0.08 * design.length_m
         cabin_x_m = half_m * (rng.uniform(-0.2, 0.3) + np.array([-0.3, 0.3]))
         self._cabin_m = np.array(
@@ -72,14 +105,15 @@ class PointBoat:
         )
 
         # The starboard half as x, y, z, the aspect each faces (NaN for all), and its level in dB.
-        x_m = rng.uniform(-half_m, half_m, round(1.5 * design.length_m))
+        fittings = design.clutter * design.length_m
+        x_m = rng.uniform(-half_m, half_m, round(1.5 * fittings))
         side_m = half_beam_m * np.sqrt(1 - np.maximum(x_m / half_m, 0) ** 2)
         parts: list[tuple[float, ...]] = [
             (x, -y, deck_m, 90 - 70 * max(x / half_m, 0), 0)
             for x, y in zip(x_m, side_m, strict=True)
         ]
         parts += [(half_m, 0, deck_m, 0, 1), (-half_m, -0.3, deck_m, 180, 5)]
-        for x in rng.uniform(-0.9 * half_m, 0.8 * half_m, round(design.length_m)):
+        for x in rng.uniform(-0.9 * half_m, 0.8 * half_m, round(fittings)):
             parts.append((x, -rng.uniform(0, 0.6 * half_beam_m), deck_m + 0.3, np.nan, -3))
         if design.cabin:
             for x, facing_deg in zip(cabin_x_m + np.array([-0.01, 0.01]), (150, 30), strict=True):
@@ -101,6 +135,11 @@ class PointBoat:
             rng = np.random.default_rng([hull, *design.name.encode()])
             self._position_m += rng.normal(0, _HULL_JITTER_M, self._position_m.shape)
             self._level_db += rng.normal(0, _HULL_JITTER_DB, len(both))
+
+    @property
+    def size_m(self) -> Floats:
+        _, beam_m, _ = np.ptp(self._position_m, axis=0)
+        return np.array([self._design.length_m, beam_m, self._position_m[:, 2].max()])
 
     def scatterers(self, aspect_deg: float, depression_deg: float) -> Scatterers:
         position_m, rcs_m2 = self._position_m, self._fittings_m2(aspect_deg, depression_deg)

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.samples import IfFrame
 from nextlook.onboard.base.settings import bounded
 from nextlook.onboard.dsp.radar import Radar
-from nextlook.trainer.mesh.geometry.body import load_body
+from nextlook.trainer.jobs import run_jobs
 from nextlook.trainer.sim.echo import Echo, Sea, View
 from nextlook.trainer.sim.library import Boat, build_target
 
@@ -29,6 +30,8 @@ class Spread:
     radar: Radar = field(default_factory=Radar)
     range_m: tuple[float, float] = bounded((500.0, 700.0), 0.5, 1e5)
     depression_deg: tuple[float, float] = bounded((1.0, 2.5), 0, 89)
+    #: Above the water. If given, it and the range set the depression.
+    height_m: tuple[float, float] | None = bounded(None, 0, 1e5)
     wave_height_m: tuple[float, float] = bounded((0.1, 0.6), 0, 6)
     #: Instead of what the radar equation gives.
     snr_db: tuple[float, float] | None = bounded(None, -20, 60)
@@ -36,9 +39,17 @@ class Spread:
     radars: int = bounded(1, 1, 360)
     seed: int = bounded(0, 0, 2**31)
 
+    def __post_init__(self) -> None:
+        if self.height_m and max(self.height_m) >= min(self.range_m):
+            raise InputError("the greatest height must be less than the shortest range")
+
+
+#: Where drones fly with the paper's radar: from just over the masts to the usual legal ceiling.
+FLOWN = Spread(range_m=(400.0, 1200.0), height_m=(15.0, 120.0), wave_height_m=(0.1, 1.0))
+
 
 @dataclass(frozen=True)
-class Survey:
+class LookBatch:
     """Looks at one hull of one boat."""
 
     boat: Boat
@@ -50,14 +61,12 @@ class Survey:
 
 def surveys(
     boats: Sequence[Boat], aspects_deg: Sequence[float], hulls: int, conditions: Spread
-) -> list[Survey]:
+) -> list[LookBatch]:
     """The aspects are dealt out among each boat's hulls. Another seed builds other hulls."""
-    sizes_m = [load_body(boat.mesh).mesh.size_m.max() for boat in boats if boat.mesh]
-    bins = max(
-        _MIN_ROW_BINS, math.ceil(3 * max(sizes_m, default=12) / conditions.radar.range_bin_m)
-    )
+    longest_m = max(boat.size_m.max() for boat in boats)
+    bins = max(_MIN_ROW_BINS, math.ceil(3 * longest_m / conditions.radar.range_bin_m))
     return [
-        Survey(
+        LookBatch(
             boat,
             1 + conditions.seed * hulls + hull,
             tuple(aspects_deg[hull::hulls]),
@@ -73,17 +82,22 @@ def all_round_deg(looks: int) -> list[float]:
     return [(look + 0.5) * 360 / looks for look in range(looks)]
 
 
-def _echoes(survey: Survey) -> Iterator[tuple[View, Echo]]:
+def _echoes(survey: LookBatch) -> Iterator[tuple[View, Echo]]:
     given = survey.conditions
     rng = np.random.default_rng([survey.hull, *survey.boat.label.encode()])
     # A mesh is traced for one sea, so each hull floats in its own.
     target = build_target(survey.boat, given.radar, rng.uniform(*given.wave_height_m), survey.hull)
     for aspect_deg in survey.aspects_deg:
         for radar in range(given.radars):
+            range_m = rng.uniform(*given.range_m)
+            if given.height_m is None:
+                depression_deg = rng.uniform(*given.depression_deg)
+            else:
+                depression_deg = math.degrees(math.asin(rng.uniform(*given.height_m) / range_m))
             view = View(
                 (aspect_deg + 360 * radar / given.radars) % 360,
-                rng.uniform(*given.range_m),
-                rng.uniform(*given.depression_deg),
+                range_m,
+                depression_deg,
                 pointing_error_deg=complex(*rng.normal(0, POINTING_SIGMA_DEG, 2)),
             )
             echo = Echo(given.radar, Sea(rng.uniform(*given.wave_height_m)), target, view, rng)
@@ -92,7 +106,7 @@ def _echoes(survey: Survey) -> Iterator[tuple[View, Echo]]:
             yield view, echo
 
 
-def profiles(survey: Survey) -> dict[str, NDArray[Any]]:
+def profiles(survey: LookBatch) -> dict[str, NDArray[Any]]:
     """The per-look arrays of a profile set."""
     rng, given = (
         np.random.default_rng([survey.hull, 0, *survey.boat.label.encode()]),
@@ -124,7 +138,15 @@ def join(parts: list[dict[str, NDArray[Any]]], conditions: Spread) -> dict[str, 
     return arrays | {"range_bin_m": conditions.radar.range_bin_m}
 
 
-def frames(planned: list[Survey]) -> Iterator[IfFrame]:
+def simulate(
+    boats: Sequence[Boat], looks: int, hulls: int, conditions: Spread, workers: int | None = 1
+) -> dict[str, Any]:
+    """A profile set's arrays, with this many looks at each boat from all round."""
+    planned = surveys(boats, all_round_deg(looks), hulls, conditions)
+    return join(run_jobs(profiles, planned, workers=workers), conditions)
+
+
+def frames(planned: list[LookBatch]) -> Iterator[IfFrame]:
     """Raw frames of the same looks, as from a radar that circles a boat heading north."""
     looks = (look for survey in planned for look in _echoes(survey))
     for sequence, (view, echo) in enumerate(looks, 1):

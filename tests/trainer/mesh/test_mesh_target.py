@@ -55,15 +55,25 @@ def test_views_are_cached_by_content_in_memory_and_on_disk(tmp_path, cache_folde
     def look(name, side_m=1.0, wave_height_m=0.5, variant=0):
         spec = MeshSpec(save(tmp_path / name, trihedral(side_m)))
         target = pickle.loads(pickle.dumps(mesh_target(spec, RADAR, wave_height_m, variant)))
-        assert target.scatterers(-45.2, 5.3) is target.scatterers(315, 5)
-        return target.scatterers(315, 5).rcs_m2
+        assert target.scatterers(-45.2, 5.3) is target.scatterers(315, 6)
+        return target.scatterers(315, 6).rcs_m2
 
     first = look("a.stl")
     for change in ({"side_m": 1.1}, {"wave_height_m": 0.1}, {"variant": 1}):
         assert look("a.stl", **change).sum() != first.sum()
-    assert len(list(cache_folder.rglob("*.npz"))) == 4
-    monkeypatch.setattr(module, "_scene", None)
+    assert len(list(cache_folder.rglob("315_6"))) == 4
+    monkeypatch.setattr(module, "_gatherer", None)
     assert np.array_equal(look("renamed.stl"), first)
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-16], lambda data: bytes(len(data))])
+def test_a_view_that_a_power_cut_damaged_is_traced_again(cache_folder, damage):
+    target = mesh_target(MeshSpec("skiff"), RADAR, 0.5)
+    first = target.scatterers(30, 4).rcs_m2
+    (path,) = cache_folder.rglob("30_4")
+    path.write_bytes(damage(path.read_bytes()))
+    module._view.cache_clear()
+    assert np.array_equal(target.scatterers(30, 4).rcs_m2, first)
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(cache_folder):

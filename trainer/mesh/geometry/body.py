@@ -1,5 +1,6 @@
 """From a user's description of a mesh to a body in metres, afloat and with materials."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +12,8 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.settings import bounded
 from nextlook.trainer.mesh.geometry.airframes import AIRFRAMES
-from nextlook.trainer.mesh.geometry.boats import BOATS
+from nextlook.trainer.mesh.geometry.boats import AFLOAT
+from nextlook.trainer.mesh.geometry.generated import generated_boat
 from nextlook.trainer.mesh.geometry.materials import reflectivities
 from nextlook.trainer.mesh.geometry.mesh import Mesh, area_vectors_m2, assemble
 from nextlook.trainer.mesh.geometry.shapes import box
@@ -20,10 +22,12 @@ from nextlook.trainer.mesh.geometry.slicy import slicy
 Axis = Literal["x", "y", "z", "+x", "+y", "+z", "-x", "-y", "-z"]
 
 BUILT_IN: dict[str, Callable[[], Mesh]] = {
-    **BOATS,
+    **AFLOAT,
     **{name: airframe.mesh for name, airframe in AIRFRAMES.items()},
     "slicy": slicy,
 }
+_GENERATED = re.compile(r"generated-mesh-(\d{1,15})")
+_GENERATED_LENGTH_M = 10.0
 # From a calibration bead to the longest ship. Beyond these the file's unit is surely not metres.
 _SMALLEST_M, _LARGEST_M = 0.001, 500
 
@@ -73,6 +77,10 @@ class Body:
     bounces: int = 3
 
 
+def is_built_in(name: str) -> bool:
+    return name in BUILT_IN or bool(_GENERATED.fullmatch(name))
+
+
 def load_body(spec: MeshSpec) -> Body:
     mesh = _find(spec)
     if spec.length_m is not None:
@@ -88,13 +96,14 @@ def load_body(spec: MeshSpec) -> Body:
 
     afloat = spec.afloat
     if afloat is None:
-        afloat = spec.mesh in BOATS or spec.mesh not in BUILT_IN
+        afloat = spec.mesh in AFLOAT or spec.mesh not in BUILT_IN
     lowest_m = mesh.vertices_m.min(axis=0)
     origin_m = lowest_m + size_m / 2
     if afloat:
         waterline_m = spec.waterline_m
         if waterline_m is None:
-            waterline_m = -lowest_m[2] if spec.mesh in BOATS else min(length_m / 20, height_m / 4)
+            drawn_afloat = spec.mesh in AFLOAT or _GENERATED.fullmatch(spec.mesh)
+            waterline_m = -lowest_m[2] if drawn_afloat else min(length_m / 20, height_m / 4)
         if waterline_m >= height_m:
             raise InputError(f"{spec.mesh}: only {height_m:.3g} m tall, so wholly under water")
         origin_m[2] = lowest_m[2] + waterline_m
@@ -148,6 +157,8 @@ def _with_gear(mesh: Mesh, rng: np.random.Generator) -> Mesh:
 def _find(spec: MeshSpec) -> Mesh:
     if spec.mesh in BUILT_IN:
         return BUILT_IN[spec.mesh]()
+    if generated := _GENERATED.fullmatch(spec.mesh):
+        return generated_boat(int(generated[1]), spec.length_m or _GENERATED_LENGTH_M)
     path = Path(spec.mesh)
     if not path.suffix and not path.exists():
         raise InputError(f"{spec.mesh}: neither a file nor one of {', '.join(BUILT_IN)}")

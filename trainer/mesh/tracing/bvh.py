@@ -15,6 +15,8 @@ _LEAF_FACES = 2
 _BINS = 16
 #: Triangles overlap by this share of their size, so that no ray slips between two of them.
 OVERLAP = 1e-9
+# A ray along one axis: the columns of a box's near and far walls, and from a wall to its distance.
+_Slab = tuple[np.uint64, np.uint64, float, float]
 
 
 class Bvh(NamedTuple):
@@ -24,6 +26,11 @@ class Bvh(NamedTuple):
     spans: Ints
     #: Faces × 9: a corner, and the two sides that leave it.
     faces: Floats
+    #: Each node's parent, and each face's leaf.
+    parents: Ints
+    leaves: Ints
+    #: For each face, the sign of the side that looks into a solid, or 0: see `solids`.
+    sealed: Floats
     #: Surfaces closer than this touch.
     touch_m: float
 
@@ -38,7 +45,13 @@ def build_bvh(triangles_m: Floats) -> tuple[Bvh, Ints]:
     nodes = _split_nodes(bounds, order, boxes, spans, np.empty((2 * _BINS + 1, 7)))
     faces = triangles_m[order]
     faces[:, 1:] -= faces[:, :1]
-    return Bvh(boxes[:nodes], spans[:nodes], faces.reshape(-1, 9), touch_m), order
+    firsts, counts = spans[:nodes].T
+    # Children are made in pairs, in the order of their parents.
+    parents = np.append(0, np.repeat(np.flatnonzero(counts == 0), 2))
+    by_first = np.argsort(firsts)
+    leaves = np.repeat(by_first, counts[by_first])
+    tree = boxes[:nodes], spans[:nodes], faces.reshape(-1, 9), parents, leaves
+    return Bvh(*tree, np.zeros(len(order)), touch_m), order
 
 
 def new_stack() -> Ints:
@@ -50,15 +63,20 @@ def new_stack() -> Ints:
 def cast_ray(
     bvh: Bvh, stack: Ints, origin: Vector, direction: Vector, own_face: int, limit_m: float
 ) -> tuple[int, float]:
-    """The nearest other face within the limit, or MISS, and its distance."""
+    """The nearest other face within the limit, or MISS, and its distance.
+
+    A ray that leaves a face starts at that face's leaf and climbs, trying each sibling on the way.
+    That tests half as many boxes as coming down from the root.
+    """
     boxes, spans = bvh.boxes, bvh.spans
-    inverse = _inverse(direction[0]), _inverse(direction[1]), _inverse(direction[2])
-    found, depth, node = MISS, 0, 0
+    slabs = _slab(origin, direction, 0), _slab(origin, direction, 1), _slab(origin, direction, 2)
+    found, depth = MISS, 0
+    node = searched = 0 if own_face == MISS else bvh.leaves[own_face]
     while True:
-        first, count = spans[node, 0], spans[node, 1]
+        first, count = spans[np.uint64(node), 0], spans[np.uint64(node), 1]
         if count == 0:
-            left_m = _entry_m(boxes, first, origin, inverse)
-            right_m = _entry_m(boxes, first + 1, origin, inverse)
+            left_m = _entry_m(boxes, first, slabs)
+            right_m = _entry_m(boxes, first + 1, slabs)
             if min(left_m, right_m) < limit_m:
                 node = first + (right_m < left_m)
                 if max(left_m, right_m) < limit_m:
@@ -66,43 +84,49 @@ def cast_ray(
                     depth += 1
                 continue
         for face in range(first, first + count):
-            distance_m = _face_distance_m(bvh.faces, face, origin, direction)
-            if bvh.touch_m < distance_m < limit_m and face != own_face:
-                found, limit_m = face, distance_m
-        if depth == 0:
-            return found, limit_m
-        depth -= 1
-        node = stack[depth]
+            if face != own_face:
+                distance_m = _face_distance_m(bvh.faces, face, origin, direction)
+                if bvh.touch_m < distance_m < limit_m:
+                    found, limit_m = face, distance_m
+        if depth:
+            depth -= 1
+            node = stack[depth]
+            continue
+        while True:
+            if searched == 0:
+                return found, limit_m
+            node, searched = ((searched - 1) ^ 1) + 1, bvh.parents[np.uint64(searched)]
+            if _entry_m(boxes, node, slabs) < limit_m:
+                break
 
 
 @compiled
 def _face_distance_m(faces: Floats, face: int, origin: Vector, direction: Vector) -> float:
     """Along the ray to one face, or FAR_M (Möller and Trumbore)."""
     side, other_side = row(faces, face, 3), row(faces, face, 6)
-    across = cross(direction, other_side)
-    determinant = dot(side, across)
-    if determinant**2 <= 1e-24 * dot(side, side) * dot(other_side, other_side):
+    normal, offset = cross(side, other_side), minus(row(faces, face, 0), origin)
+    closing, height = dot(normal, direction), dot(normal, offset)
+    # Most faces that are tried are neighbours of the ray's own, and lie behind it.
+    if closing * height <= 0 or closing**2 <= 1e-24 * dot(side, side) * dot(other_side, other_side):
         return FAR_M
-    offset = minus(origin, row(faces, face, 0))
-    upright = cross(offset, side)
-    u, v = dot(offset, across) / determinant, dot(direction, upright) / determinant
-    if min(u, v, 1 - u - v) < -OVERLAP:
-        return FAR_M
-    return dot(other_side, upright) / determinant
+    across = cross(direction, offset)
+    u, v = -dot(other_side, across) / closing, dot(side, across) / closing
+    return FAR_M if min(u, v, 1 - u - v) < -OVERLAP else height / closing
 
 
 @compiled
-def _inverse(component: float) -> float:
-    return 1 / component if abs(component) > 1e-20 else 1e20
+def _slab(origin: Vector, direction: Vector, axis: int) -> _Slab:
+    scale = 1 / direction[axis] if abs(direction[axis]) > 1e-20 else 1e20
+    near, far = (axis, axis + 3) if scale > 0 else (axis + 3, axis)
+    return np.uint64(near), np.uint64(far), scale, -origin[axis] * scale
 
 
 @compiled
-def _entry_m(boxes: Floats, node: int, origin: Vector, inverse: Vector) -> float:
-    low, high = minus(row(boxes, node, 0), origin), minus(row(boxes, node, 3), origin)
-    x0, y0, z0 = low[0] * inverse[0], low[1] * inverse[1], low[2] * inverse[2]
-    x1, y1, z1 = high[0] * inverse[0], high[1] * inverse[1], high[2] * inverse[2]
-    enter_m = max(max(min(x0, x1), min(y0, y1)), max(min(z0, z1), 0.0))
-    leave_m = min(max(x0, x1), max(y0, y1), max(z0, z1))
+def _entry_m(boxes: Floats, node: int, slabs: tuple[_Slab, _Slab, _Slab]) -> float:
+    enter_m, leave_m, at = 0.0, FAR_M, np.uint64(node)
+    for near, far, scale, shift_m in slabs:
+        enter_m = max(enter_m, boxes[at, near] * scale + shift_m)
+        leave_m = min(leave_m, boxes[at, far] * scale + shift_m)
     return enter_m if enter_m <= leave_m else FAR_M
 
 

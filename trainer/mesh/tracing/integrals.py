@@ -8,15 +8,30 @@ centre would paint a ghost over every flat surface.
 
 import math
 
+import numpy as np
+
 from nextlook.trainer.mesh.tracing.vectors import compiled
 
 # Below this spread of phase the closed forms lose digits, and a series takes over.
 _FLAT_RAD = 0.01
+# The series of cos x and of sin x / x in x², highest term first: enough for an eighth of a turn.
+_TAYLOR = tuple(
+    ((-1) ** n / math.factorial(2 * n), (-1) ** n / math.factorial(2 * n + 1))
+    for n in range(7, -1, -1)
+)
 
 
 @compiled
 def wave(phase_rad: float) -> complex:
-    return complex(math.cos(phase_rad), math.sin(phase_rad))
+    """exp(j phase), to 1e-13. The library's sine and cosine took a third of all tracing."""
+    turns = phase_rad * (1 / math.tau)
+    x = (turns - np.rint(turns)) * (math.tau / 4)
+    cosine = sine = 0.0
+    for term in _TAYLOR:
+        cosine, sine = cosine * (x * x) + term[0], sine * (x * x) + term[1]
+    quarter = complex(cosine, sine * x)
+    half = quarter * quarter
+    return half * half
 
 
 @compiled

@@ -11,6 +11,7 @@ from nextlook.trainer.mesh.tracing.bvh import FAR_M, build_bvh, new_stack
 from nextlook.trainer.mesh.tracing.echoes import Echoes
 from nextlook.trainer.mesh.tracing.edges import diffract, find_edges
 from nextlook.trainer.mesh.tracing.routes import routes
+from nextlook.trainer.mesh.tracing.solids import sealed_sides
 from nextlook.trainer.mesh.tracing.tubes import Surface, cut_tubes, shoot
 
 # These bound memory: for a ship on fine range bins, and for a wire with next to no area.
@@ -25,7 +26,8 @@ class Scene:
         self._body, mesh = body, body.mesh
         floor_m = 0.0 if body.afloat else -FAR_M
         reflection = np.sqrt(body.reflectivity)[mesh.parts]
-        self._bvh, order = build_bvh(mesh.triangles_m)
+        bvh, order = build_bvh(mesh.triangles_m)
+        self._bvh = bvh._replace(sealed=sealed_sides(bvh, mesh.faces[order]))
         triangles_m = mesh.triangles_m[order]
         normals = area_vectors_m2(triangles_m)
         areas_m2 = np.linalg.norm(normals, axis=1)
@@ -39,6 +41,8 @@ class Scene:
         fewest_rows = math.sqrt(tubes / len(order) / 4)
         self._tubes = cut_tubes(self._bvh, np.minimum(step_m, sides_m / fewest_rows))
         self._edges = find_edges(mesh, reflection, self._bvh, step_m, floor_m)
+        #: Room for a view's echoes. A view that needs more is traced again, so this only grows.
+        self._rows = len(self._edges.opening) + len(self._tubes.faces) * (3 if body.afloat else 1)
 
     def echoes(
         self,
@@ -53,12 +57,12 @@ class Scene:
         sea = wave_height_m if body.afloat else None
         ways = routes(bvh, aspect_deg, elevation_deg, frequency_hz, polarisation, sea)
         wavenumber = 2 * math.pi * frequency_hz / LIGHT_MPS
-        rows = len(self._edges.opening) + len(self._tubes.faces) * (3 if body.afloat else 1)
         while True:
-            out = Echoes.empty(rows)
+            out = Echoes.empty(self._rows)
             rows = diffract(self._edges, ways[0], wavenumber, out)
             rows = shoot(
                 bvh, stack, self._surface, self._tubes, ways, wavenumber, body.bounces, out, rows
             )
-            if rows <= len(out.diffuse_m2):
+            if rows <= self._rows:
                 return out.head(rows)
+            self._rows = 2 * rows

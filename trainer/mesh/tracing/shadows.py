@@ -22,7 +22,8 @@ from nextlook.trainer.mesh.tracing.vectors import (
     vector,
 )
 
-_CELLS_PER_FACE = 3
+# Finer grids take longer to fill than they save. Timed on the built-in boats and a fine sphere.
+_CELLS_PER_FACE = 1
 _FEWEST_CELLS, _MOST_CELLS = 96, 1000
 
 
@@ -56,10 +57,10 @@ def cast_shadows(bvh: Bvh, view: Floats) -> Shadows:
         np.empty(0, np.uint32),
         bvh.touch_m,
     )
-    _sort_faces(bvh.faces, shadows, False)
+    _sort_faces(bvh, shadows, False)
     np.cumsum(shadows.starts, out=shadows.starts)
     shadows = shadows._replace(members=np.empty(shadows.starts[-1], np.uint32))
-    _sort_faces(bvh.faces, shadows, True)
+    _sort_faces(bvh, shadows, True)
     return shadows
 
 
@@ -88,15 +89,18 @@ def hidden(shadows: Shadows, point: Vector, own_face: int, limit_m: float, tie: 
 
 
 @compiled
-def _sort_faces(faces: Floats, shadows: Shadows, filling: bool) -> None:
+def _sort_faces(bvh: Bvh, shadows: Shadows, filling: bool) -> None:
     """Count each cell's faces; or, once `starts` holds where each cell ends, fill backwards."""
-    last = shadows.cells - 1
+    faces, last = bvh.faces, shadows.cells - 1
     for face in range(len(faces)):
-        corner = minus(_project(shadows, row(faces, face, 0)), shadows.origin)
         a, b = _project(shadows, row(faces, face, 3)), _project(shadows, row(faces, face, 6))
         area = cross(a, b)[0]
         if abs(area) <= 1e-9 * (abs(a[1]) + abs(a[2])) * (abs(b[1]) + abs(b[2])) + 1e-12:
             continue
+        # A ray that meets the far side of a solid meets its near side too.
+        if area * bvh.sealed[face] > 0:
+            continue
+        corner = minus(_project(shadows, row(faces, face, 0)), shadows.origin)
         if filling:
             gradients = a[0], b[2] / area, -b[1] / area, b[0], -a[2] / area, a[1] / area
             for column, value in enumerate(corner + gradients):

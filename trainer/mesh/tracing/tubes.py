@@ -116,25 +116,27 @@ def shoot(
     count: int,
 ) -> int:
     """Add every tube's echoes to the `count` in `out`, while they fit, and return the total."""
-    for inward in routes:
-        if inward.sent_gain == 0:
+    for tube in range(len(tubes.faces)):
+        face, corners = tubes.faces[tube], tubes.corners_m
+        start = row(corners, tube, 0), row(corners, tube, 3), row(corners, tube, 6)
+        centre = _centre(start)
+        if centre[2] < surface.floor_m:
             continue
-        for tube in range(len(tubes.faces)):
-            face, corners = tubes.faces[tube], tubes.corners_m
-            start = row(corners, tube, 0), row(corners, tube, 3), row(corners, tube, 6)
-            centre, towards = _centre(start), inward.direction
-            facing = abs(dot(row(surface.normals, face, 0), towards))
-            if facing < _EDGE_ON or centre[2] < surface.floor_m:
-                continue
-            if _in_sight(centre, face, inward, routes[0], surface.floor_m, True):
+        lit = (
+            _lit(bvh, surface, centre, face, routes[0], routes[0]),
+            _lit(bvh, surface, centre, face, routes[1], routes[0]),
+        )
+        for way in range(2):
+            if lit[way]:
                 count = _follow(
                     bvh,
                     stack,
                     surface,
                     start,
                     face,
-                    inward,
                     routes,
+                    way,
+                    lit,
                     wavenumber,
                     bounces,
                     out,
@@ -144,20 +146,35 @@ def shoot(
 
 
 @compiled
+def _lit(
+    bvh: Bvh, surface: Surface, point: Vector, face: int, route: Route, straight: Route
+) -> bool:
+    facing = dot(row(surface.normals, face, 0), route.direction)
+    if route.sent_gain == 0 or abs(facing) < _EDGE_ON or facing * bvh.sealed[face] > 0:
+        return False
+    return _in_sight(point, face, route, straight, surface.floor_m, True)
+
+
+@compiled
 def _follow(
     bvh: Bvh,
     stack: Ints,
     surface: Surface,
     start: Triangle,
     face: int,
-    inward: Route,
     routes: tuple[Route, Route],
+    way_in: int,
+    lit: tuple[bool, bool],
     wavenumber: float,
     bounces: int,
     out: Echoes,
     count: int,
 ) -> int:
-    """Bounce one lit tube, adding an echo for each route by which each footprint sees the radar."""
+    """Bounce one lit tube, adding an echo for each route by which each footprint sees the radar.
+
+    `lit` says by which routes the first footprint does.
+    """
+    inward = routes[way_in]
     heading, field, coherence = scaled(inward.direction, -1.0), inward.sent, inward.coherence
     section_m2 = abs(dot(cross(minus(start[1], start[0]), minus(start[2], start[0])), heading)) / 2
     corners, path_m = start, _along(start, heading)
@@ -171,14 +188,17 @@ def _follow(
         smooth = _smoothness(wavenumber * surface.roughness_m * incidence)
         lambert = _LAMBERT_SHARE * (1 - smooth**2)
 
-        for outward in routes:
+        for way_out, outward in enumerate(routes):
             leaving = dot(normal, outward.direction)
             if outward.received_gain == 0 or leaving < _EDGE_ON:
                 continue
-            if bounce > 0 and incidence < _GRAZING:
-                continue
-            known = bounce == 0 and outward.by_sea == inward.by_sea
-            if not (known or _in_sight(centre, face, outward, routes[0], surface.floor_m, False)):
+            if bounce == 0:
+                seen = lit[way_out]
+            else:
+                seen = incidence >= _GRAZING and _in_sight(
+                    centre, face, outward, routes[0], surface.floor_m, False
+                )
+            if not seen:
                 continue
             if count < len(out.diffuse_m2):
                 gain = inward.sent_gain * outward.received_gain
