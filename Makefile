@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements-dev.txt
+EXTRAS := area,cluster,cnn,console,devices,logs
 SUITE ?= frame
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench test-floors test-arm
 
 demo: .venv/demo.stamp
 	$(BIN)/nextlook demo --out demo-out
@@ -19,6 +20,16 @@ lint: .venv/dev.stamp
 bench: .venv/dev.stamp
 	$(BIN)/python -m tests.bench $(SUITE)
 
+test-floors:
+	$(PYTHON) -m venv --clear .venv-floors
+	$(PYTHON) tests/platforms/floors.py > .venv-floors/floors.txt
+	.venv-floors/bin/pip install --quiet --constraint .venv-floors/floors.txt \
+		--editable '.[$(EXTRAS),test]'
+	.venv-floors/bin/pytest
+
+test-arm: .venv/dev.stamp
+	PATH="$(CURDIR)/$(BIN):$$PATH" tests/platforms/arm.sh
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
@@ -27,5 +38,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/dev.stamp: pyproject.toml requirements-dev.txt | $(BIN)/pip
-	$(PIP) --editable '.[area,cluster,cnn,console,devices,logs]' --requirement requirements-dev.txt >&2
+	$(PIP) --editable '.[$(EXTRAS)]' --requirement requirements-dev.txt >&2
 	touch $@

@@ -12,7 +12,17 @@ fail() { echo "install.sh: $1" >&2; exit 2; }
 compgen -G "$wheels/nextlook-*.whl" >/dev/null || fail "no wheels in $wheels; run fetch-wheels.sh first"
 [ -n "$root" ] || [ "$(id -u)" = 0 ] || fail "run this as root"
 
-"${PYTHON:-python3}" -m venv "$root/opt/nextlook"
+python=${PYTHON:-python3}
+if [ -z "${PYTHON:-}" ] && [ -d "$deploy/python" ]; then
+    rm -rf "$root/opt/nextlook-python"
+    mkdir -p "$root/opt"
+    cp -R "$deploy/python" "$root/opt/nextlook-python"
+    python=$root/opt/nextlook-python/bin/python3.11
+fi
+"$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+    fail "this needs Python 3.11 or later; run fetch-python.sh where you ran fetch-wheels.sh"
+
+"$python" -m venv "$root/opt/nextlook"
 pip=("$root/opt/nextlook/bin/pip" install --quiet --disable-pip-version-check --no-index --find-links "$wheels")
 # A rebuilt wheel may carry the version number of the one already installed.
 "${pip[@]}" --force-reinstall "$(echo "$wheels"/nextlook-*.whl)[area,devices]"
