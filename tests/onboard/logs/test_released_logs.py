@@ -1,0 +1,71 @@
+"""The logs that each release stored open whole, and say how far they can be trusted."""
+
+import pytest
+
+from nextlook.firmware_iface import flight_log
+from nextlook.firmware_iface.flight_log import LogReader
+from nextlook.firmware_iface.framing import Deframer, pack
+from nextlook.onboard.cli import main
+from nextlook.onboard.logs.differences import as_far_as, differences
+from tests.support import FIXTURES, json_lines
+
+ROTATED = [FIXTURES / "rotated-v1.nll", FIXTURES / "rotated-v1.2.nll"]
+#: The keys whose values this release means to give otherwise than 0.1.0 did.
+CHANGED = set()
+
+
+@pytest.fixture
+def replay(capsys):
+    def run(*arguments):
+        status = main(["replay", "--json", *map(str, arguments)])
+        out, err = capsys.readouterr()
+        return json_lines(out), err, status
+
+    return run
+
+
+def recorded(*paths):
+    return [each for path in paths for each in LogReader(str(path)) if isinstance(each, dict)]
+
+
+def with_header(log, path, change):
+    records = Deframer(flight_log.SYNC).feed(log.read_bytes())
+    for header in records[:2]:
+        change(header)
+    path.write_bytes(b"".join(pack(flight_log.SYNC, each) for each in records))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("logs", "count"),
+    [([FIXTURES / "flight-v1.nll"], 8), ([FIXTURES / "checked-v1.nll"], 9), (ROTATED, 25)],
+)
+def test_a_first_release_flight_replays_whole_from_its_files_in_any_order(logs, count, replay):
+    lines, report, _ = replay("--check", *reversed(logs))
+    assert len(lines) == count
+    assert "recorded by nextlook 0.1.0" in report
+    for flown, line in zip(recorded(*logs), lines, strict=True):
+        assert set(differences(flown, as_far_as(flown, line), rounding=True)) <= CHANGED
+        assert not line["inexact"]
+
+
+def test_another_releases_state_is_not_restored(replay, caplog):
+    lines, _, status = replay("--check", ROTATED[1])
+    assert [(line["inexact"], line["looks"]) for line in lines] == [(True, n) for n in (1, 2, 3, 4)]
+    assert status == 1
+    assert "saved state is that of nextlook 0.1.0" in caplog.text
+
+
+def test_a_replay_does_not_carry_on_over_a_missing_stretch(replay, tmp_path):
+    (tmp_path / "cut.nll").write_bytes(ROTATED[0].read_bytes()[:-20_000])
+    lines, _, _ = replay(tmp_path / "cut.nll", ROTATED[1])
+    assert [line["inexact"] for line in lines[-5:]] == [False, True, True, True, True]
+
+
+def test_a_setting_that_only_another_release_knows_does_not_shut_its_log(replay, tmp_path, caplog):
+    def add_setting(header):
+        header["config"]["planner"]["tack_deg"] = 5.0
+
+    lines, _, _ = replay(with_header(ROTATED[0], tmp_path / "a.nll", add_setting))
+    assert len(lines) == 21
+    assert "ignoring the settings planner.tack_deg" in caplog.text
