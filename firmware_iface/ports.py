@@ -9,12 +9,15 @@ from collections import Counter, defaultdict, deque
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Event, Gap, Received, Reopened
-from nextlook.firmware_iface.links import Link, open_link
+from nextlook.firmware_iface.links import Link, claim_link, open_link
 
 # Twelve of the paper's raw frames. A loop that far behind loses bytes instead of memory.
 _MAX_INBOX_BYTES = 8 * 2**20
+# Enough to ride out a hiccup of the line; what is older is of no use to anyone.
 _MAX_OUTBOX_MESSAGES = 32
+# A read this large means that the port is busy, and a pause might overrun its buffer.
 _TRICKLE_BYTES = 1024
+# At exit, the last lines get this long to leave.
 _FLUSH_S = 0.2
 _FIRST_RETRY_S = 0.05
 # Well inside a frame interval, so that a replugged radar loses at most the frame under way.
@@ -79,7 +82,7 @@ class Port:
         self._address = address
         self._baud = baud
         self._inbox = inbox
-        self._link: Link | None = open_link(address, baud)
+        self._link: Link | None = (claim_link if name else open_link)(address, baud)
         self._outbox: queue.Queue[bytes] = queue.Queue(_MAX_OUTBOX_MESSAGES)
         self._closing = threading.Event()
         self._reader = threading.Thread(target=self._read, name=f"read {address}", daemon=True)

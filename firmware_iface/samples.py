@@ -4,11 +4,13 @@
 sends none. Whatever a device marks as unknown is None; no field is ever NaN or infinite.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from nextlook.firmware_iface.packing import Packing
 
 HeadingRef = Literal["true", "magnetic", "unknown"]
 Order = Literal["designate", "first", "skip", "resume"]
@@ -26,9 +28,39 @@ class RadarFrame:
 
 @dataclass(slots=True, kw_only=True)
 class IfFrame(RadarFrame):
-    """A burst of dechirped ADC samples: chirps × samples, real or complex."""
+    """A burst of dechirped ADC samples: chirps × samples, real or complex.
+
+    With a `packing`, each row holds the words of all channels, in the radar's own order.
+    """
 
     samples: NDArray[Any]
+    packing: Packing | None = None
+
+    @property
+    def samples_per_chirp(self) -> int:
+        return self.packing.count("sample") if self.packing else int(self.samples.shape[1])
+
+    @property
+    def iq(self) -> bool:
+        paired = bool(self.packing and self.packing.count("part") == 2)
+        return paired or self.samples.dtype.kind == "c"
+
+    def unpack(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """These chirps, or sums of chirps, as rows × transmitters × receivers × samples."""
+        return self.packing.unpack(rows) if self.packing else rows[:, None, None]
+
+
+@dataclass(slots=True, kw_only=True)
+class Band:
+    """One return that Doppler has parted from the rest, in a profile of its own range rates."""
+
+    power: NDArray[np.float32]
+    peak_bin: int
+    #: How many independent powers are averaged in each bin.
+    looks: float
+    rate_mps: float
+    off_axis_deg: float | None = None
+    off_axis_sigma_deg: float | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -38,6 +70,10 @@ class Profile(RadarFrame):
     power: NDArray[np.float32]
     range_bin_m: float | None
     range_start_m: float = 0.0
+    #: So many of the last bins are negative frequencies, which hold leakage and no echoes.
+    negative_bins: int = 0
+    #: Where Doppler was used: each return's own profile, on the same bins as `power`.
+    bands: tuple[Band, ...] | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -70,6 +106,8 @@ class Attitude:
     pitch_deg: float | None = None
     heading_deg: float | None = None
     heading_ref: HeadingRef = "unknown"
+    #: Which compass this is, where one line carries several: an NMEA address such as `GPHDT`.
+    source: str | None = field(default=None, compare=False)
 
 
 @dataclass(slots=True)
@@ -115,19 +153,27 @@ class VesselFacts:
 
 @dataclass(slots=True, kw_only=True)
 class FixState:
-    """A navigator's word on its own positions: why they cannot be trusted, or None if they can."""
+    """A navigator's word on its own positions, which holds until its next."""
 
-    trouble: str | None
+    usable: bool = True
+    #: What the pilot should know, in plain words.
+    trouble: str | None = None
     time_s: None = None
 
 
 @dataclass(slots=True, kw_only=True)
 class Gimbal:
-    """Where a stabilised antenna points: depression below the horizon, azimuth clockwise."""
+    """Where a gimbal points: azimuth clockwise, and depression below the horizon.
+
+    Some mounts give angles from the airframe instead, and do not say so.
+    """
 
     azimuth_deg: float
     depression_deg: float
     azimuth_from: Literal["north", "nose"]
+    roll_deg: float = 0.0
+    #: Which of the aircraft's gimbals this is.
+    gimbal_id: int = 1
     time_s: float | None = None
 
 

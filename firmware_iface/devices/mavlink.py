@@ -1,24 +1,14 @@
-"""MAVLink 1 and 2, live or from a .tlog.
-
-pymavlink supplies the message layouts and the checksum. Its own parser unpacks every message,
-and after a false start drops as many bytes as the false length says, so framing is done here.
-"""
+"""An autopilot's MAVLink messages as samples, live or from a .tlog."""
 
 import math
 from collections import Counter, deque
-from collections.abc import Callable
-from typing import Any
 
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
-from nextlook.firmware_iface.devices import options, values
-from nextlook.firmware_iface.devices.scanning import NOISE, ScanningDecoder
-from nextlook.firmware_iface.samples import ClockMark, Command, Gimbal, Sample
+from nextlook.firmware_iface.devices import mavlink_commands, options, values
+from nextlook.firmware_iface.devices.mavlink_packets import Fields, MavlinkPackets, Sender
+from nextlook.firmware_iface.samples import ClockMark, FixState, Gimbal, Sample
 
-Sender = tuple[int, int]
-Fields = tuple[Any, ...]
-
-_CRC_BYTES = 2
 _GROUND_STATION_SYSTEM = 255
 # Some of these name an autopilot in their heartbeat, and some send an ATTITUDE of their own.
 _NOT_VEHICLES = {
@@ -29,16 +19,38 @@ _NOT_VEHICLES = {
     dialect.MAV_TYPE_GIMBAL,
     dialect.MAV_TYPE_ONBOARD_CONTROLLER,
 }
+_FAILSAFE_STATES = {
+    dialect.MAV_STATE_CRITICAL,
+    dialect.MAV_STATE_EMERGENCY,
+    dialect.MAV_STATE_FLIGHT_TERMINATION,
+}
+# The estimator reports twice a second, so its word is stale after this many heartbeats without.
+_ESTIMATOR_BEATS = 3
+# More than can come between two ticks of the loop, which empties the queues.
+_MAX_QUEUED = 32
+# These come from ground stations, whichever system is followed.
+_COMMAND_IDS = (dialect.MAVLINK_MSG_ID_COMMAND_INT, dialect.MAVLINK_MSG_ID_COMMAND_LONG)
 
 
-class MavlinkDecoder(ScanningDecoder):
+class MavlinkDecoder(MavlinkPackets):
     """Follows one vehicle: the first autopilot heard, unless the options name another sender."""
 
-    #: Bytes that come before each packet.
-    _prefix_bytes = 0
-
     def __init__(self, *, system: int | None = None, component: int | None = None) -> None:
-        super().__init__(b"." * self._prefix_bytes + b"[\xfd\xfe]", self._prefix_bytes + 1)
+        super().__init__(
+            {
+                dialect.MAVLINK_MSG_ID_HEARTBEAT: self._read_heartbeat,
+                dialect.MAVLINK_MSG_ID_ATTITUDE: self._read_attitude,
+                dialect.MAVLINK_MSG_ID_GLOBAL_POSITION_INT: self._read_position,
+                dialect.MAVLINK_MSG_ID_SYSTEM_TIME: self._read_time,
+                dialect.MAVLINK_MSG_ID_EKF_STATUS_REPORT: self._read_ardupilot_estimator,
+                dialect.MAVLINK_MSG_ID_ESTIMATOR_STATUS: self._read_px4_estimator,
+                dialect.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS: self._read_gimbal,
+                dialect.MAVLINK_MSG_ID_AIS_VESSEL: self._read_vessel,
+                dialect.MAVLINK_MSG_ID_COMMAND_INT: self._read_command_int,
+                dialect.MAVLINK_MSG_ID_COMMAND_LONG: self._read_command_long,
+                dialect.MAVLINK_MSG_ID_COMMAND_ACK: self._read_acknowledgement,
+            }
+        )
         self._system = None if system is None else options.whole("system", system, 1, 255)
         self._component = (
             None if component is None else options.whole("component", component, 0, 255)
@@ -47,62 +59,28 @@ class MavlinkDecoder(ScanningDecoder):
         self.vehicle: Sender | None = None
         if system is not None and component is not None:
             self.vehicle = (system, component)
-        #: For whoever answers on the same port: the vehicle's messages by id and its protocol, and
-        #: the senders of commands that await an acknowledgement, with whether each was understood.
+        #: For whoever answers on the same port. The count of the vehicle's messages, by id.
         self.heard: Counter[int] = Counter()
-        self.speaks_version_1 = False
-        self.commanded: deque[tuple[Sender, bool]] = deque(maxlen=8)
+        #: The sender, command and MAV_RESULT of each command to us that awaits its answer.
+        self.commanded: deque[tuple[Sender, int, int]] = deque(maxlen=_MAX_QUEUED)
+        #: The command and MAV_RESULT of each of the vehicle's answers to us.
+        self.answered: deque[tuple[int, int]] = deque(maxlen=_MAX_QUEUED)
         self._other_systems: set[int] = set()
-        # Each takes the message's fields in wire order, which sorts them by size.
-        self._readers: dict[int, Callable[[Sender, Fields], list[Sample]]] = {
-            dialect.MAVLINK_MSG_ID_HEARTBEAT: self._read_heartbeat,
-            dialect.MAVLINK_MSG_ID_ATTITUDE: self._read_attitude,
-            dialect.MAVLINK_MSG_ID_GLOBAL_POSITION_INT: self._read_position,
-            dialect.MAVLINK_MSG_ID_SYSTEM_TIME: self._read_time,
-            dialect.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS: self._read_gimbal,
-            dialect.MAVLINK_MSG_ID_AIS_VESSEL: self._read_vessel,
-            dialect.MAVLINK_MSG_ID_COMMAND_INT: self._read_command,
-        }
+        self._fix_state = FixState()
+        self._failsafe = False
+        self._estimator_is_sure: bool | None = None
+        self._beats_without_estimator = 0
 
-    def _size(self, buffer: bytearray, start: int, at_end: bool) -> int:
-        start += self._prefix_bytes
-        is_v1 = buffer[start] == dialect.PROTOCOL_MARKER_V1
-        size: int = dialect.HEADER_LEN_V1 if is_v1 else dialect.HEADER_LEN_V2
-        if len(buffer) >= start + size:
-            _, _, message_id = _header(buffer, start)
-            layout = dialect.mavlink_map.get(message_id)
-            length = buffer[start + 1]
-            flags = 0 if is_v1 else buffer[start + 2]
-            # Only version 2 may add fields that this dialect does not know.
-            if layout is None or (is_v1 and length > layout.unpacker.size):
-                return NOISE
-            if flags & ~dialect.MAVLINK_IFLAG_SIGNED:
-                return NOISE
-            size += length + _CRC_BYTES + (dialect.MAVLINK_SIGNATURE_BLOCK_LEN if flags else 0)
-        return self._prefix_bytes + size
-
-    def _read(self, message: bytes) -> list[Sample]:
-        packet = message[self._prefix_bytes :]
-        header_bytes, sender, message_id = _header(packet, 0)
-        layout = dialect.mavlink_map[message_id]
-        end = header_bytes + packet[1]
-        crc = dialect.x25crc(packet[1:end] + bytes((layout.crc_extra,))).crc
-        if crc != packet[end] | packet[end + 1] << 8:
-            raise ValueError("checksum")
-        read = self._readers.get(message_id)
-        # Commands come from a ground station, whichever system is followed.
-        if read is None or (self._system not in (None, sender[0]) and read != self._read_command):
+    def _dispatch(self, message_id: int, sender: Sender, fields: Fields) -> list[Sample]:
+        if self._system not in (None, sender[0]) and message_id not in _COMMAND_IDS:
             return []
-        # Version 2 leaves trailing zeros out.
-        payload = packet[header_bytes:end].ljust(layout.unpacker.size, b"\0")
-        samples = read(sender, layout.unpacker.unpack_from(payload))
+        samples = self._readers[message_id](sender, fields)
         if sender == self.vehicle:
             self.heard[message_id] += 1
-            self.speaks_version_1 = header_bytes == dialect.HEADER_LEN_V1
         return samples
 
     def _read_heartbeat(self, sender: Sender, fields: Fields) -> list[Sample]:
-        _, kind, autopilot, *_ = fields
+        _, kind, autopilot, _, state, *_ = fields
         system, component = sender
         if self._component is not None:
             self._follows(sender)
@@ -112,7 +90,13 @@ class MavlinkDecoder(ScanningDecoder):
             self._other_systems.add(system)
             if self.vehicle == sender:
                 self.vehicle = None
-        return []
+        if sender != self.vehicle:
+            return []
+        self._failsafe = state in _FAILSAFE_STATES
+        self._beats_without_estimator += 1
+        if self._beats_without_estimator > _ESTIMATOR_BEATS:
+            self._estimator_is_sure = None
+        return self._changed_fix_state()
 
     def _follows(self, sender: Sender) -> bool:
         """Whether this is the vehicle. The component number decides until a heartbeat comes."""
@@ -142,14 +126,43 @@ class MavlinkDecoder(ScanningDecoder):
         return values.position(boot_ms / 1e3, lat / 1e7, lon / 1e7, alt_mm / 1e3, velocity_mps)
 
     def _read_time(self, sender: Sender, fields: Fields) -> list[Sample]:
-        _, boot_ms, *_ = fields
-        return [ClockMark(time_s=boot_ms / 1e3)] if sender == self.vehicle else []
+        if sender != self.vehicle:
+            return []
+        unix_us, boot_ms, *_ = fields
+        return [ClockMark(time_s=boot_ms / 1e3, utc_s=values.utc_s(unix_us / 1e6))]
+
+    def _read_ardupilot_estimator(self, sender: Sender, fields: Fields) -> list[Sample]:
+        doubts = dialect.EKF_GPS_GLITCHING | dialect.EKF_UNINITIALIZED
+        return self._read_estimator(sender, fields[5], doubts)
+
+    def _read_px4_estimator(self, sender: Sender, fields: Fields) -> list[Sample]:
+        return self._read_estimator(sender, fields[9], dialect.ESTIMATOR_GPS_GLITCH)
+
+    def _read_estimator(self, sender: Sender, flags: int, doubts: int) -> list[Sample]:
+        """Both autopilots use the same bit for a good position on the earth."""
+        if sender != self.vehicle:
+            return []
+        self._estimator_is_sure = bool(flags & dialect.EKF_POS_HORIZ_ABS and not flags & doubts)
+        self._beats_without_estimator = 0
+        return self._changed_fix_state()
+
+    def _changed_fix_state(self) -> list[Sample]:
+        """A heartbeat does not say which failsafe it is, so only the estimator can clear a fix."""
+        state = FixState()
+        if self._estimator_is_sure is False:
+            state = FixState(usable=False, trouble="the autopilot has no reliable position")
+        elif self._failsafe:
+            usable = bool(self._estimator_is_sure)
+            doubt = "" if usable else ", and may have lost its position"
+            state = FixState(usable=usable, trouble=f"the autopilot is in failsafe{doubt}")
+        changed, self._fix_state = state != self._fix_state, state
+        return [state] if changed else []
 
     def _read_gimbal(self, sender: Sender, fields: Fields) -> list[Sample]:
         if sender[0] != (self.vehicle[0] if self.vehicle else self._system):
             return []
-        boot_ms, w, x, y, z, _, _, _, _, flags, *_ = fields
-        _, pitch_deg, yaw_deg = values.euler_deg(w, x, y, z)
+        boot_ms, w, x, y, z, _, _, _, _, flags, *_, device_id = fields
+        roll_deg, pitch_deg, yaw_deg = values.euler_deg(w, x, y, z)
         # Gimbals older than the two frame flags say it with the yaw lock.
         from_north = not flags & dialect.GIMBAL_DEVICE_FLAGS_YAW_IN_VEHICLE_FRAME and flags & (
             dialect.GIMBAL_DEVICE_FLAGS_YAW_IN_EARTH_FRAME | dialect.GIMBAL_DEVICE_FLAGS_YAW_LOCK
@@ -158,47 +171,64 @@ class MavlinkDecoder(ScanningDecoder):
             azimuth_deg=values.compass_deg(yaw_deg),
             depression_deg=-pitch_deg,
             azimuth_from="north" if from_north else "nose",
+            roll_deg=roll_deg,
+            # An autopilot numbers its own mounts from 1, but older ones leave the number out.
+            gimbal_id=device_id or (1 if sender == self.vehicle else sender[1]),
             # A gimbal that speaks for itself counts from its own boot.
             time_s=boot_ms / 1e3 if sender == self.vehicle else None,
         )
         return [gimbal]
 
     def _read_vessel(self, sender: Sender, fields: Fields) -> list[Sample]:
-        mmsi, lat, lon, course_cdeg, heading_cdeg, speed_cmps, _, _, age_s, flags, *_ = fields
+        mmsi, lat, lon, course_cdeg, heading_cdeg, speed_cmps, bow_m, stern_m = fields[:8]
+        age_s, flags, _, _, ship_type, port_m, starboard_m, _, name = fields[8:17]
         course_deg = course_cdeg / 100 if flags & dialect.AIS_FLAGS_VALID_COG else None
         speed_mps = speed_cmps / 100 if flags & dialect.AIS_FLAGS_VALID_VELOCITY else None
+        sized = bool(flags & dialect.AIS_FLAGS_VALID_DIMENSIONS)
+        named = bool(flags & dialect.AIS_FLAGS_VALID_NAME)
         return values.vessel(
             mmsi, lat / 1e7, lon / 1e7, heading_cdeg / 100, course_deg, speed_mps, float(age_s)
+        ) + values.vessel_facts(
+            mmsi,
+            name.partition(b"\0")[0].decode("ascii", "replace") * named,
+            ship_type,
+            (bow_m + stern_m) * sized,
+            (port_m + starboard_m) * sized,
         )
 
-    def _read_command(self, sender: Sender, fields: Fields) -> list[Sample]:
-        """The operator's: MAV_CMD_USER_1 in a COMMAND_INT, whose integers can hold an MMSI."""
+    def _read_command_int(self, sender: Sender, fields: Fields) -> list[Sample]:
         action, first, second, _, x, y, _, command, system, component, *_ = fields
-        ours = self.vehicle and (self.vehicle[0], dialect.MAV_COMP_ID_ONBOARD_COMPUTER)
-        if command != dialect.MAV_CMD_USER_1 or (system, component) != ours:
+        parameters = mavlink_commands.Parameters(action, first, second, x, y)
+        return self._read_command(sender, (system, component), command, parameters)
+
+    def _read_command_long(self, sender: Sender, fields: Fields) -> list[Sample]:
+        action, first, second, _, fifth, sixth, _, command, system, component, *_ = fields
+        parameters = mavlink_commands.from_command_long(action, first, second, fifth, sixth)
+        return self._read_command(sender, (system, component), command, parameters)
+
+    def _read_command(
+        self, sender: Sender, to: Sender, number: int, parameters: mavlink_commands.Parameters
+    ) -> list[Sample]:
+        """Every command to the onboard computer is owed an answer, the operator's or not."""
+        system = self.vehicle[0] if self.vehicle else self._system or to[0]
+        if to[0] not in (0, system) or to[1] != dialect.MAV_COMP_ID_ONBOARD_COMPUTER:
             return []
-        designations: dict[float, dict[str, Any] | None] = {
-            0: None,
-            1: {},
-            2: {"boresight": True},
-            3: {"mmsi": x},
-            4: {"range_m": [first, second]},
-            5: {"position_deg": [x / 1e7, y / 1e7]},
-        }
-        accepted = action in designations and (action != 4 or 0 <= first < second < 1e6)
-        self.commanded.append((sender, accepted))
-        return [Command(designation=designations[action])] if accepted else []
+        command, result = None, dialect.MAV_RESULT_UNSUPPORTED
+        if number == dialect.MAV_CMD_USER_1:
+            command = mavlink_commands.to_command(parameters)
+            result = dialect.MAV_RESULT_ACCEPTED if command else dialect.MAV_RESULT_DENIED
+        self.commanded.append((sender, number, result))
+        return [command] if command else []
+
+    def _read_acknowledgement(self, sender: Sender, fields: Fields) -> list[Sample]:
+        command, result, _, _, _, component = fields
+        # MAVLink 1, and older autopilots, do not say whom they answer.
+        if sender == self.vehicle and component in (0, dialect.MAV_COMP_ID_ONBOARD_COMPUTER):
+            self.answered.append((command, result))
+        return []
 
 
 class TlogDecoder(MavlinkDecoder):
     """A ground station's log, which puts its own 64-bit time before each packet."""
 
     _prefix_bytes = 8
-
-
-def _header(data: bytes | bytearray, start: int) -> tuple[int, Sender, int]:
-    """The header's size, the sender and the message id of the packet at `start`."""
-    if data[start] == dialect.PROTOCOL_MARKER_V1:
-        return dialect.HEADER_LEN_V1, (data[start + 3], data[start + 4]), data[start + 5]
-    message_id = data[start + 7] | data[start + 8] << 8 | data[start + 9] << 16
-    return dialect.HEADER_LEN_V2, (data[start + 5], data[start + 6]), message_id

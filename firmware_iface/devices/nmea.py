@@ -11,7 +11,7 @@ from nextlook.firmware_iface.devices import values
 from nextlook.firmware_iface.devices.ais import AisReader
 from nextlook.firmware_iface.devices.scanning import ScanningDecoder
 from nextlook.firmware_iface.devices.sentences import LINE_ENDS, sentence_size, xor_matches
-from nextlook.firmware_iface.samples import HeadingRef, Sample
+from nextlook.firmware_iface.samples import Attitude, HeadingRef, Sample
 
 T = TypeVar("T")
 
@@ -21,6 +21,11 @@ _MAX_CARRY_S = 2.0
 _MAX_DATE_AGE_S = 600.0
 # Below about this speed receivers leave the course blank.
 _STANDSTILL_MPS = 0.5
+# No fix, one that was typed in, and a simulator's: as GGA's quality, and as the mode of RMC and VTG.
+_MADE_UP_QUALITIES = (7, 8)
+_FALSE_MODES = ("N", "M", "S")
+# Some receivers fill a field with nines where others leave it blank.
+_NINES = (999.0, 999.9, 999.99, 999.999)
 
 
 class _Recent(Generic[T]):
@@ -48,6 +53,7 @@ class NmeaDecoder(ScanningDecoder):
         self._ais = AisReader()
         self._variation_deg: float | None = None
         self._fix_day_s: float | None = None
+        self._made_up = _Recent[bool](_MAX_CARRY_S)
         self._unix_s = _Recent[float](_MAX_DATE_AGE_S)
         self._alt_m = _Recent[float](_MAX_CARRY_S)
         self._north_east_mps = _Recent[tuple[float, float]](_MAX_CARRY_S)
@@ -86,9 +92,13 @@ class NmeaDecoder(ScanningDecoder):
         if len(fields) < needed:
             raise ValueError("too few fields")
         try:
-            return read(NMEAMessage(talker, kind, GET, payload=fields[:used], checksum="00"))
+            samples = read(NMEAMessage(talker, kind, GET, payload=fields[:used], checksum="00"))
         except (NMEATypeError, IndexError, OverflowError) as error:
             raise ValueError(error) from None
+        for sample in samples:
+            if type(sample) is Attitude:
+                sample.source = address
+        return samples
 
     def _read_hdt(self, hdt: Any) -> list[Sample]:
         if hdt.headingTu != "T":
@@ -127,9 +137,12 @@ class NmeaDecoder(ScanningDecoder):
         )
 
     def _read_rmc(self, rmc: Any) -> list[Sample]:
-        if rmc.status != "A" or getattr(rmc, "posMode", "") == "N":
+        if rmc.status != "A" or getattr(rmc, "posMode", "") in _FALSE_MODES:
             return []
         lat_lon_deg, day_s = _lat_lon_deg(rmc, 2), _day_s(rmc.time)
+        # Before NMEA 2.3, RMC has no mode, and only GGA tells.
+        if self._made_up.get(day_s):
+            return []
         self._north_east_mps.set(_north_east_mps(rmc.spd, values.KNOT_MPS, rmc.cog), day_s)
         # Receivers without a magnetic model send a variation of zero.
         self._variation_deg = _east_deg(rmc.mv, rmc.mvEW) or self._variation_deg
@@ -138,7 +151,8 @@ class NmeaDecoder(ScanningDecoder):
         return self._position(lat_lon_deg, day_s)
 
     def _read_gga(self, gga: Any) -> list[Sample]:
-        if not gga.quality:
+        self._made_up.set(made_up := gga.quality in _MADE_UP_QUALITIES, _day_s(gga.time))
+        if made_up or not gga.quality:
             return []
         lat_lon_deg, day_s = _lat_lon_deg(gga, 1), _day_s(gga.time)
         self._alt_m.set(_number(gga.alt, 1e5) if gga.altUnit == "M" else None, day_s)
@@ -146,7 +160,7 @@ class NmeaDecoder(ScanningDecoder):
 
     def _read_vtg(self, vtg: Any) -> list[Sample]:
         speed = (vtg.sogk, 1 / 3.6) if vtg.sogn == "" else (vtg.sogn, values.KNOT_MPS)
-        is_valid = getattr(vtg, "posMode", "") != "N"
+        is_valid = getattr(vtg, "posMode", "") not in _FALSE_MODES
         velocity_mps = _north_east_mps(*speed, vtg.cogt) if is_valid else None
         self._north_east_mps.set(velocity_mps, self._fix_day_s)
         return []
@@ -178,8 +192,13 @@ def _number(field: Any, limit: float) -> float | None:
     return None if field == "" else values.within(field, float(limit))
 
 
+def _extra(field: Any, limit: float) -> float | None:
+    """A number that the sentence is of use without."""
+    return None if field in _NINES else _number(field, limit)
+
+
 def _east_deg(field: Any, direction: str) -> float | None:
-    angle_deg = _number(field, 180)
+    angle_deg = _extra(field, 180)
     if angle_deg is None or direction not in ("E", "W"):
         return None
     return abs(angle_deg) if direction == "E" else -abs(angle_deg)
@@ -200,7 +219,7 @@ def _lat_lon_deg(sentence: Any, first_field: int) -> tuple[float, float]:
 
 
 def _north_east_mps(speed: Any, unit_mps: float, course: Any) -> tuple[float, float] | None:
-    speed_units, course_deg = _number(speed, values.MAX_SPEED_MPS / unit_mps), _number(course, 360)
+    speed_units, course_deg = _extra(speed, values.MAX_SPEED_MPS / unit_mps), _extra(course, 360)
     if speed_units is None:
         return None
     speed_mps = speed_units * unit_mps

@@ -7,16 +7,29 @@ ValueError: under a weak checksum it is the only sign that a message is damaged.
 import math
 from collections.abc import Sequence
 
-from nextlook.firmware_iface.samples import Attitude, HeadingRef, Position, Sample, Vessel
+from nextlook.firmware_iface.samples import (
+    Attitude,
+    HeadingRef,
+    Position,
+    Sample,
+    Vessel,
+    VesselFacts,
+)
 
 KNOT_MPS = 1852 / 3600
 # The geoid lies from 107 m below the ellipsoid to 86 m above it.
 MAX_GEOID_HEIGHT_M = 120
+# No aircraft of ours is as fast as this, nor as high as the altitude below.
 MAX_SPEED_MPS = 1e3
+#: A device's time from the year 2001 on is Unix time. No clock that counts from boot gets so far.
+UTC_FROM_S = 1e9
 
+# The year 2200.
+_UTC_UNTIL_S = 7.3e9
 _MAX_ALTITUDE_M = 1e5
 # π rounded to float32 is a little over 180°.
 _ROUNDING = 1 + 1e-6
+# Room for a quaternion printed to two decimals.
 _MAX_QUATERNION_ERROR = 0.02
 
 
@@ -29,6 +42,11 @@ def within(value: float | None, limit: float) -> float | None:
     if abs(value) > limit * _ROUNDING:
         raise ValueError("out of range")
     return math.copysign(limit, value)
+
+
+def utc_s(unix_s: float) -> float | None:
+    """None for the time of a clock that has not been set, which starts in 1970 or 1980."""
+    return unix_s if UTC_FROM_S <= unix_s < _UTC_UNTIL_S else None
 
 
 def compass_deg(angle_deg: float) -> float:
@@ -111,3 +129,18 @@ def vessel(
         age_s=age_s,
     )
     return [sample]
+
+
+def vessel_facts(mmsi: int, name: str, ship_type: int, length_m: int, beam_m: int) -> list[Sample]:
+    """What a vessel says of itself. AIS pads text with `@`, and gives 0 for an unknown number."""
+    name = "".join(filter(str.isprintable, name.partition("@")[0])).strip()
+    if not (name or ship_type or length_m or beam_m):
+        return []
+    facts = VesselFacts(
+        mmsi=mmsi,
+        name=name or None,
+        ship_type=ship_type or None,
+        length_m=float(length_m) or None,
+        beam_m=float(beam_m) or None,
+    )
+    return [facts]

@@ -14,6 +14,8 @@ Fields = dict[str, tuple[float, ...]]
 _SYNC = 0xFA
 _CRC_BYTES = 2
 _WEEK_S = 604_800
+# GPS time counts from 6 January 1980, and has been 18 leap seconds ahead of UTC since 2017.
+_GPS_EPOCH_UNIX_S = 315_964_800 - 18
 
 _COMMON, _TIME, _IMU, _GNSS, _ATTITUDE, _INS, _GNSS2 = range(7)
 _GNSS_BYTES = (8, 8, 2, 1, 1, 24, 24, 12, 12, 12, 4, 4, 2, 28, 2)
@@ -114,7 +116,11 @@ class VectorNavDecoder(ScanningDecoder):
         if clock is None or clock not in fields:
             return None
         self._clock = clock
-        return values.within(fields[clock][0] / 1e9, 2**64 / 1e9)
+        time_s = values.within(fields[clock][0] / 1e9, 2**64 / 1e9)
+        if clock != "gps_ns" or time_s is None:
+            return time_s
+        # Until its first fix, the unit's GPS time counts from zero.
+        return values.utc_s(time_s + _GPS_EPOCH_UNIX_S) or time_s
 
 
 def _has_fix(status: int) -> bool:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from nextlook.firmware_iface.decoder import make_decoder
 from nextlook.firmware_iface.errors import blaming
 from nextlook.firmware_iface.events import Event, Gap, Received, Reopened
-from nextlook.firmware_iface.samples import Attitude, Position, RadarFrame, Sample
+from nextlook.firmware_iface.samples import Attitude, ClockMark, Position, RadarFrame, Sample
 from nextlook.onboard.config import Config, Input
 from nextlook.onboard.core.clock import Timeline
 
 #: Frame intervals without a frame before that is reported.
 SILENT_FRAMES = 2.5
+# A pose device that speaks once a second may have one message damaged.
 _MIN_GARBLED_S = 2.0
 
 
@@ -110,5 +111,7 @@ class Intake:
                 and (host_s := timeline.host_s(port, sample.time_s)) < time_s
             ):
                 time_s = host_s
+            if type(sample) is ClockMark and sample.utc_s is not None:
+                timeline.tell_utc(time_s, sample.utc_s)
             timed.append((source, time_s, sample))
         return timed

@@ -58,8 +58,7 @@ class MavlinkLink(Output):
         if self._decoder is not None:
             messages += self._requests(self._decoder)
             while self._decoder.commanded:
-                sender, accepted = self._decoder.commanded.popleft()
-                result = dialect.MAV_RESULT_ACCEPTED if accepted else dialect.MAV_RESULT_DENIED
+                sender, _, result = self._decoder.commanded.popleft()
                 messages.append(
                     self._mav.command_ack_encode(dialect.MAV_CMD_USER_1, result, 0, 0, *sender)
                 )
@@ -107,7 +106,7 @@ class MavlinkLink(Output):
         if decoder is not None and decoder.vehicle is not None:
             self._mav.srcSystem = decoder.vehicle[0]
         for message in messages:
-            packets.append(message.pack(self._mav, bool(decoder and decoder.speaks_version_1)))
+            packets.append(message.pack(self._mav))
             self._mav.seq = (self._mav.seq + 1) % 256
         if packets:
             self.send(b"".join(packets))

@@ -1,4 +1,4 @@
-"""Recent poses of one vehicle, and what they say about a given moment."""
+"""Recent positions of one vehicle, and what they say about a given moment."""
 
 import bisect
 import dataclasses
@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from nextlook.firmware_iface.samples import Attitude, Position
-from nextlook.onboard.base.geo import Place, bearing_deg, toward
+from nextlook.firmware_iface.samples import Position
+from nextlook.onboard.base.geo import Place
 
 T = TypeVar("T")
 
@@ -17,12 +17,14 @@ _KEPT_S = 8.0
 _MIN_KEPT, _MAX_KEPT = 32, 1024
 # Differences over less time than this are mostly noise.
 _BASELINE_S = 0.4
+# Over more time than this, a boat may have turned.
 _MAX_BASELINE_S = 15.0
 # At this speed even a coarse fix changes within a second or two.
 _MOVING_MPS = 1.5
-# A heading that turned back this often without once repeating is noisy, and so cannot hold still.
-_NOISY_REVERSALS = 10
-_FROZEN_AFTER_S = 1.0
+# Level and upright: a coarse NMEA fix steps by 18 m, and its altitude by 1 m.
+_UNSEEN_M = 25.0, 3.0
+# A velocity says nothing of a longer gap in the stream.
+_MAX_STEP_S = 1.0
 
 
 class History(Generic[T]):
@@ -57,6 +59,22 @@ class History(Generic[T]):
             index -= 1
         fresh = abs(times_s[index] - time_s) <= max_age_s
         return (times_s[index], self.samples[index]) if fresh else None
+
+    def between(
+        self, time_s: float, max_age_s: float
+    ) -> tuple[tuple[float, T], tuple[float, T], float] | None:
+        """The samples before and after `time_s`, and the share of the way from one to the other.
+
+        Where only one is fresh enough, it stands for both.
+        """
+        times_s, after = self.times_s, bisect.bisect(self.times_s, time_s)
+        if 0 < after < len(times_s):
+            start_s, end_s = times_s[after - 1], times_s[after]
+            if max(time_s - start_s, end_s - time_s) <= max_age_s:
+                share = (time_s - start_s) / (end_s - start_s)
+                return (start_s, self.samples[after - 1]), (end_s, self.samples[after]), share
+        found = self.nearest(time_s, max_age_s)
+        return found and (found, found, 0.0)
 
     def around(self, time_s: float) -> tuple[float, T, T] | None:
         """Two samples about `time_s`, far enough apart to differentiate, and the time between."""
@@ -110,53 +128,34 @@ def _velocity_mps(fix: Position) -> complex:
     return complex(fix.north_mps or 0.0, fix.east_mps or 0.0)
 
 
-class _FreezeWatch:
-    """Tells a heading that has stuck from one that is merely steady."""
-
-    def __init__(self) -> None:
-        self.frozen = False
-        self._heading_deg = self._turn_deg = self._changed_s = 0.0
-        self._reversals = 0
-        self._repeated = False
-
-    def is_news(self, time_s: float, heading_deg: float) -> bool:
-        turn_deg = heading_deg - self._heading_deg
-        if not turn_deg:
-            self._repeated = True
-            noisy = self._reversals >= _NOISY_REVERSALS
-            self.frozen = noisy and time_s - self._changed_s > _FROZEN_AFTER_S
-            return not noisy
-        if self._repeated:
-            self._reversals, self._repeated, self.frozen = 0, False, False
-        elif turn_deg * self._turn_deg < 0:
-            self._reversals += 1
-        self._heading_deg, self._turn_deg, self._changed_s = heading_deg, turn_deg, time_s
-        return True
-
-
-class Poses:
-    """One vehicle's fixes and true headings. What a frozen device repeats is left out."""
+class Fixes:
+    """One vehicle's positions. What a frozen device repeats is left out."""
 
     def __init__(self) -> None:
         self.fixes: History[Position] = History()
-        self.attitudes: History[Attitude] = History()
-        self.compass = _FreezeWatch()
-        self._last_fix = Position(0.0, 0.0)
+        #: The place stays the same, though the velocity says that the vehicle has left it.
+        self.frozen = False
+        self._last = 0.0, Position(0.0, 0.0)
+        self._unseen_m = 0j, 0.0
         self._fixes_are_whole = True
 
-    def add_fix(self, time_s: float, fix: Position) -> None:
-        last, self._last_fix = self._last_fix, fix
+    def add(self, time_s: float, fix: Position) -> None:
+        (last_s, last), self._last = self._last, (time_s, fix)
         if fix.lat_deg == last.lat_deg and fix.lon_deg == last.lon_deg:
-            velocity_mps = _velocity_mps(fix)
-            if abs(velocity_mps) > _MOVING_MPS and velocity_mps == _velocity_mps(last):
+            velocity_mps, elapsed_s = _velocity_mps(fix), min(time_s - last_s, _MAX_STEP_S)
+            if fix.alt_m is not None and fix.alt_m == last.alt_m:
+                level_m = self._unseen_m[0] + velocity_mps * elapsed_s
+                up_m = self._unseen_m[1] + (fix.up_mps or 0.0) * elapsed_s
+                self._unseen_m = level_m, up_m
+                self.frozen |= abs(level_m) > _UNSEEN_M[0] or abs(up_m) > _UNSEEN_M[1]
+            moving = abs(velocity_mps) > _MOVING_MPS and velocity_mps == _velocity_mps(last)
+            if self.frozen or moving:
                 return
+        else:
+            self.frozen, self._unseen_m = False, (0j, 0.0)
         if fix.north_mps is None or fix.east_mps is None or fix.alt_m is None:
             self._fixes_are_whole = False
         self.fixes.add(time_s, fix)
-
-    def add_attitude(self, time_s: float, attitude: Attitude) -> None:
-        if self.compass.is_news(time_s, attitude.heading_deg or 0.0):
-            self.attitudes.add(time_s, attitude)
 
     def motion(self, time_s: float, max_age_s: float) -> Motion | None:
         """The fix nearest to `time_s`, as of its own time; None if there is no fresh one."""
@@ -183,10 +182,3 @@ class Poses:
             first, last = (Place(each.lat_deg, each.lon_deg) for each in fixes[1:])
             motion.velocity_mps = first.offset_m(last) / fixes[0]
         return motion
-
-    def heading(self, time_s: float, span_s: float, max_age_s: float) -> tuple[float, float] | None:
-        """The circular mean over the span, else the nearest heading; and its age in seconds."""
-        if during := self.attitudes.within(time_s - span_s / 2, time_s + span_s / 2):
-            return bearing_deg(sum([toward(each.heading_deg or 0.0) for each in during])), 0.0
-        found = self.attitudes.nearest(time_s, max_age_s)
-        return found and ((found[1].heading_deg or 0.0) % 360, abs(found[0] - time_s))

@@ -12,7 +12,7 @@ from nextlook.firmware_iface.errors import blaming
 from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.base.settings import parse, read_text
-from nextlook.onboard.base.writing import atomic_write
+from nextlook.onboard.base.writing import atomic_rewrite
 from nextlook.onboard.commands.options import between
 from nextlook.onboard.config import load_config
 from nextlook.onboard.dsp.radar import Calibration
@@ -58,6 +58,6 @@ def _store(path: Path, values: dict[str, float]) -> None:
     table = document.setdefault(name, tomlkit.table())
     spelling = {key.lower(): key for key in table}
     table.update({spelling.get(key, key): value for key, value in values.items()})
-    with atomic_write(path) as file:
+    with atomic_rewrite(path, durable=True) as file:
         file.write(tomlkit.dumps(document).encode())
     path.chmod(mode)

@@ -13,23 +13,26 @@ from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.config import Config
-from nextlook.onboard.core.intake import Intake
+from nextlook.onboard.core.senses import Senses
 from nextlook.onboard.dsp.radar import Calibration
 from nextlook.onboard.logs.replay import logged_events
 from nextlook.onboard.tracking.kalman import Sight
-from nextlook.onboard.tracking.navigation import Navigation
 from nextlook.onboard.tracking.scan import Scanner
 
 #: A calibrated radar gives a peak power of 1 for one square metre at this range.
 UNIT_RANGE_M = 2000.0
 
+# The fits have up to three unknowns, and must be able to drop an outlier.
 _MIN_LOOKS = 5
+# More than the errors of two GPS fixes and the delay in a radar's cables.
 _SEARCH_M = 30.0
 # Lag shows only as the range error's dependence on range rate, so that rate must vary.
 _MIN_RATE_SPREAD_MPS = 1.0
+# A narrower sweep changes the level by less than a reflector's own scatter.
 _MIN_SWEEP_BEAMWIDTHS = 0.15
 # The two-way loss of a Gaussian beam, one beamwidth off its axis.
 _BEAM_LOSS_DB = 80 * math.log10(2)
+# A Hann window spreads a tone's power over this many bins' worth of its peak.
 _HANN_NOISE_BINS = 1.5
 
 
@@ -117,13 +120,13 @@ def _measure(
 ) -> Floats:
     """Rows of range error, apparent range rate, excess power, and the beam's two angles off it."""
     config = dataclasses.replace(config, calibration=calibration)
-    intake, navigation, scanner = Intake(config), Navigation(config), Scanner(config, None)
+    senses, scanner = Senses(config), Scanner(config, None)
+    navigation = senses.navigation
     if not navigation.located:
         raise InputError("calibration needs the radar's position: set own.lat_deg and own.lon_deg")
     coupling_s, rows = config.radar.coupling_s, []
     for event in logged_events(log, config):
-        for source, time_s, sample in intake.take(event):
-            navigation.add(source, time_s, sample)
+        for time_s, sample in senses.take(event):
             if not isinstance(sample, IfFrame | Profile) or not (own := navigation.own(time_s)):
                 continue
             height_m = 0.0 if own.alt_m is None else own.alt_m - reflector.alt_m

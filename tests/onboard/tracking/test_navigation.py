@@ -99,7 +99,7 @@ def heading_deg(source, *attitudes):
     navigation = Navigation(Config())
     for index, attitude in enumerate(attitudes):
         navigation.add(source, index / 58, attitude)
-    return navigation.report(0.0, None, None).heading_deg, navigation.heading_faults
+    return navigation.report(0.0, None, None).heading_deg, navigation.faults()
 
 
 def test_headings_are_averaged_on_the_circle():
@@ -111,7 +111,7 @@ def test_magnetic_is_never_taken_for_true():
     magnetic = Attitude(heading_deg=355.0, heading_ref="magnetic")
     assert heading_deg(TARGET, magnetic) == (
         None,
-        {"target": "target heading is not used: set variation_deg"},
+        ["target heading is not used: set variation_deg"],
     )
     assert heading_deg(TARGET, Attitude(heading_deg=1.0))[0] is None
     assert heading_deg(Input("", role="target", heading_ref="true"), magnetic)[0] is None
