@@ -192,7 +192,7 @@ def other_readers(name: str) -> list[str]:
         with contextlib.suppress(OSError):
             for link in (process / "fd").iterdir():
                 with contextlib.suppress(OSError):
-                    held[link] = os.readlink(link)
+                    held[link] = str(link.readlink())
             # Whoever makes a pseudo-terminal, as socat does, holds both ends and reads the other.
             maker = virtual and any(target.endswith("/ptmx") for target in held.values())
             ours = [link for link, target in held.items() if target == device]

@@ -21,7 +21,7 @@ _MAX_CARRY_S = 2.0
 _MAX_DATE_AGE_S = 600.0
 # Below about this speed receivers leave the course blank.
 _STANDSTILL_MPS = 0.5
-# No fix, one that was typed in, and a simulator's: as GGA's quality, and as the mode of RMC and VTG.
+# A fix that was typed in or simulated, as GGA says it; and those or none, as RMC and VTG do.
 _MADE_UP_QUALITIES = (7, 8)
 _FALSE_MODES = ("N", "M", "S")
 # Some receivers fill a field with nines where others leave it blank.

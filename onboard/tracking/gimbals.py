@@ -134,7 +134,7 @@ class Gimbals:
         return mount.votes > 0 if told == "auto" else told == "body"
 
     def _beam(self, mount: _Mount, time_s: float) -> Pointing | None:
-        """Between two reports, the beam moves steadily over the earth whatever the airframe does."""
+        """Between two reports, the beam moves steadily over the earth, not the airframe."""
         found = mount.reports.between(time_s, _MAX_AGE_S)
         if found is None:
             return None

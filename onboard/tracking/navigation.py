@@ -223,7 +223,7 @@ class Navigation:
         compasses.add(source.port, time_s, attitude)
 
     def _standing(self, source: Input, sample: Attitude) -> tuple[str, int]:
-        """A compass's name and rank: first those that give lean, then true ones, then file order."""
+        """A compass's name and rank: those with lean first, then true ones, then file order."""
         inputs = self._config.inputs
         names = [name for name, each in inputs.items() if each.port == source.port]
         place = list(inputs).index(names[0]) if names else 0

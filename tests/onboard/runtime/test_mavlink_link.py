@@ -77,7 +77,7 @@ def test_old_advice_is_withdrawn():
     [
         (3, 191, [Command(designation={"mmsi": 244_730_036})], [dialect.MAV_RESULT_ACCEPTED]),
         (0, 191, [Command()], [dialect.MAV_RESULT_ACCEPTED]),
-        (9, 191, [], [dialect.MAV_RESULT_DENIED]),
+        (19, 191, [], [dialect.MAV_RESULT_DENIED]),
         (0, 1, [], []),
     ],
 )
