@@ -55,7 +55,7 @@ _EXTRAS = {
         "tqdm",
     ),
     "logs": ("pyulog",),
-    "sim": ("numba", "trimesh"),
+    "sim": ("DracoPy", "cmeel-assimp", "numba", "trimesh"),
     "cnn": ("onnx", "onnxscript", "torch"),
     "cluster": ("dask", "distributed"),
 }

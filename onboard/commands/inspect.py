@@ -20,12 +20,11 @@ from nextlook.onboard.commands import options as shared
 from nextlook.onboard.datasets.look_sets import NUMBER_COLUMNS, ImageSet, ProfileSet
 from nextlook.onboard.datasets.table import csv_text
 from nextlook.onboard.dsp.features import locate
+from nextlook.onboard.logs.label_table import label_table
 from nextlook.onboard.logs.recording import logged_config, logged_model, logged_release
 from nextlook.onboard.recognition import model as model_file
 
 Facts = dict[str, Any]
-
-_SPAN_COLUMNS = ("file", "from_s", "to_s", "encounter", "looks", "range_m", "model_said")
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
@@ -37,14 +36,13 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="one JSON object for each file")
     form.add_argument(
-        "--labels", action="store_true", help="the logs' encounters, as a table for `import`"
+        "--labels", action="store_true", help="the logs' boats, as a table for `import`"
     )
     shared.add_data_options(parser)
     options = parser.parse_args(argv)
 
     if options.labels:
-        rows = [row for path in options.files for row in _label_rows(flight_log.LogReader(path))]
-        print(csv_text([(*_SPAN_COLUMNS, "label", "hull", "heading"), *rows]), end="")
+        print(csv_text(label_table(map(flight_log.LogReader, options.files))), end="")
         return
     for path in options.files:
         if _starts_with(path, model_file.MAGIC) or path.suffix == ".nlm":
@@ -64,26 +62,6 @@ def is_log(path: Path) -> bool:
 def _starts_with(path: Path, magic: bytes) -> bool:
     with path.open("rb") as file:
         return file.read(len(magic)) == magic
-
-
-def _label_rows(log: flight_log.LogReader) -> Iterator[list[object]]:
-    """Looks that the model would not judge get a row of their own, unless inside an encounter."""
-    # The first and last advice of each row, and its number of looks.
-    runs: list[tuple[Facts, Facts, int]] = []
-    for advice in log:
-        if isinstance(advice, dict) and advice.get("range_m") is not None:
-            first, looks, earlier = advice, 1, [run[0]["encounter"] for run in runs[-2:]]
-            resumed = earlier == [advice["encounter"], None]
-            for _ in range(2 if resumed else earlier[-1:] == [advice["encounter"]]):
-                first, _last, count = runs.pop()
-                looks += count
-            runs.append((first, advice, looks))
-    for first, last, looks in runs:
-        said = last["decision"] or last["label"]
-        # Where the comma is the decimal mark, a spreadsheet would take 1.234 for a thousand.
-        span = [str(log.path), round(first["time_s"], 2), round(last["time_s"], 2)]
-        seen = [last["encounter"], looks, round(first["range_m"]), said and printable(said)]
-        yield [*span, *seen, "", "", ""]
 
 
 def _model_facts(model: model_file.Model) -> Facts:
