@@ -24,10 +24,14 @@ class Format(NamedTuple):
 _AREAS = "nextlook.onboard.planning.area_files"
 _DATA = "nextlook.onboard.datasets"
 _FIELD = "nextlook.trainer.field"
+_TRACKS = f"{_FIELD}.tracks"
+#: NMEA has no name of its own: ships' loggers use the date, the instrument or nothing.
+_ANY_OTHER = "*"
 
 FORMATS: dict[Kind, tuple[Format, ...]] = {
     "data set": (
         Format("NumPy", (".npz",), f"{_DATA}.numpy_files:read_npz"),
+        Format("a bare array", (".npy",), f"{_DATA}.numpy_files:read_npy"),
         Format("MATLAB", (".mat",), f"{_FIELD}.mat_files:read_mat"),
         Format("tables", (".csv", ".tsv", ".txt"), f"{_DATA}.csv_profiles:read_csv"),
     ),
@@ -37,20 +41,28 @@ FORMATS: dict[Kind, tuple[Format, ...]] = {
         Format("zipped KML", (".kmz",), f"{_AREAS}:read_kmz"),
         Format("QGroundControl fences", (".plan",), f"{_AREAS}:read_plan"),
     ),
+    "heading log": (
+        Format("ArduPilot", (".bin",), f"{_TRACKS}.ardupilot:read_dataflash"),
+        Format("PX4", (".ulg",), f"{_TRACKS}.px4:read_ulog"),
+        Format("MAVLink telemetry", (".tlog",), f"{_TRACKS}.tlog:read_tlog"),
+        Format("tables", (".csv", ".tsv", ".txt"), f"{_TRACKS}.text_logs:read_text"),
+        Format("NMEA 0183", (".nmea", ".log", _ANY_OTHER), f"{_TRACKS}.text_logs:read_text"),
+    ),
 }
 
 
 def reader_for(path: Path, kind: Kind) -> Callable[..., Any]:
     path.stat()  # That a file is missing matters more than its name.
     for each in FORMATS[kind]:
-        if path.suffix.lower() in each.suffixes:
+        if {path.suffix.lower(), _ANY_OTHER} & set(each.suffixes):
             reader: Callable[..., Any] = pkgutil.resolve_name(each.reader)
             return reader
     raise not_read(kind)
 
 
 def not_read(kind: Kind) -> InputError:
-    listing = ", ".join(f"{each.name} ({' '.join(each.suffixes)})" for each in FORMATS[kind])
+    listing = ", ".join(f"{each.name} ({', '.join(each.suffixes)})" for each in FORMATS[kind])
+    listing = listing.replace(_ANY_OTHER, "any other name")
     return InputError(f"not in a format that is read as a {kind}; those are {listing}")
 
 

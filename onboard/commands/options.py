@@ -51,6 +51,10 @@ def _variable(text: str) -> tuple[str, str]:
     return name.lower(), variable
 
 
+def _axes(text: str) -> tuple[str, ...]:
+    return tuple(name.removesuffix("s") for name in text.lower().replace(",", " ").split())
+
+
 def add_data_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--range-bin-m", type=between(1e-4, 1e3), help="metres per bin, if the data does not say")
@@ -63,10 +67,15 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         metavar="ARRAY=VARIABLE",
         help="what a .mat or .npz file calls one of our arrays",
     )
+    add("--axes", type=_axes, default=(), help="of a bare array, in order: look,bin or bin,look")
+
+
+def reading_of(options: argparse.Namespace) -> Reading:
+    return Reading(options.range_bin_m, options.units, dict(options.var), options.axes)
 
 
 def read_any(path: Path, options: argparse.Namespace) -> ProfileSet | ImageSet:
-    return load_looks(path, Reading(options.range_bin_m, options.units, dict(options.var)))
+    return load_looks(path, reading_of(options))
 
 
 def read_data(path: Path, options: argparse.Namespace) -> ProfileSet:

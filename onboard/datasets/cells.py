@@ -25,16 +25,30 @@ def is_date(cell: str) -> bool:
     return bool(_DATE.match(cell))
 
 
-def utc_s(cell: str, line: int) -> float:
-    """A date and time as seconds since 1970. Without a zone it is UTC."""
-    if match := _YEAR_FIRST.fullmatch(cell):
-        with contextlib.suppress(ValueError):
+def parsed_utc_s(text: str, form: str | None = None) -> float:
+    """A date and time as seconds since 1970, or NaN. Without a zone it is UTC.
+
+    The year comes first, unless `form` gives the order as `strptime` does.
+    """
+    try:
+        if form:
+            moment = datetime.strptime(text, form)
+        elif match := _YEAR_FIRST.fullmatch(text):
             moment = datetime.fromisoformat("{}-{}-{}T{}".format(*match.groups()))
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    raise InputError(
-        f"line {line}: {cell[:40]!r} is not a date and time with the year first, as in "
-        "2026-05-03 14:05:09.25; in any other order, day and month can be confused"
-    )
+        else:
+            return math.nan
+    except (ValueError, re.error):
+        return math.nan
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def utc_s(cell: str, line: int) -> float:
+    if math.isnan(time_s := parsed_utc_s(cell)):
+        raise InputError(
+            f"line {line}: {cell[:40]!r} is not a date and time with the year first, as in "
+            "2026-05-03 14:05:09.25; in any other order, day and month can be confused"
+        )
+    return time_s
 
 
 class NumberReader:
@@ -47,8 +61,10 @@ class NumberReader:
         self._example = ""
 
     def column(self, cells: list[str], lines: list[int]) -> Floats:
-        pairs = zip(self._pointed(cells, lines), lines, strict=True)
-        return np.array([_one(cell, line) for cell, line in pairs])
+        cells = self._pointed(cells, lines)
+        with contextlib.suppress(ValueError):
+            return np.array(cells, float)
+        return np.array([_one(cell, line) for cell, line in zip(cells, lines, strict=True)])
 
     def matrix(self, rows: list[str], lines: list[int], width: int) -> Floats:
         """`rows` are cells joined by tabs."""
@@ -68,6 +84,10 @@ class NumberReader:
             raise InputError(f"{self._example} may be decimal or thousands; drop the separators")
 
     def _pointed(self, texts: list[str], lines: list[int]) -> list[str]:
+        whole = "".join(texts)
+        if self._usual_mark == "." and whole.isascii() and "," not in whole + "".join(self._marks):
+            self._marks |= {"."} if "." in whole else set()
+            return texts
         for text, line in zip(texts, lines, strict=True):
             for mark in ".,":
                 if mark in text:

@@ -9,6 +9,7 @@ import numpy as np
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.datasets.cells import is_number
 from nextlook.onboard.datasets.look_sets import MIN_BINS, NUMBER_COLUMNS, SCALARS, TEXT_COLUMNS
+from nextlook.onboard.datasets.reading import Reading
 from nextlook.onboard.datasets.table import TIME_NAMES, Table
 
 _NAMED = (*NUMBER_COLUMNS, *TEXT_COLUMNS, *SCALARS)
@@ -17,8 +18,10 @@ _BIN_NAME = re.compile(r"(\D*?)(\d+(?:[.,]\d+)?)(\D*)")
 _HEADER = f"{MIN_BINS} or more columns of bins, evenly numbered: bin0, bin1…"
 
 
-def read_csv(path: Path, names: object) -> dict[str, Any]:
+def read_csv(path: Path, reading: Reading) -> dict[str, Any]:
     """The arrays of a profile set."""
+    if reading.variables or reading.axes:
+        raise InputError("--var and --axes are not for tables, whose header names their columns")
     table = Table(path, _HEADER, _is_header, _bin_columns)
     arrays: dict[str, Any] = {"profiles": table.block}
     for name in filter(None, table.names):

@@ -1,8 +1,6 @@
-"""Reading a data set's arrays from `.npz`, MATLAB and CSV files."""
+"""Loading a data set from a file of any format that is read."""
 
-import dataclasses
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,31 +8,20 @@ import numpy as np
 from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.onboard.base.formats import reader_for
 from nextlook.onboard.datasets.look_sets import (
-    ARRAYS,
     ImageSet,
     ProfileSet,
     image_set,
     profile_set,
 )
+from nextlook.onboard.datasets.reading import Reading
 
-
-@dataclasses.dataclass(frozen=True)
-class Reading:
-    """What a file may leave unsaid."""
-
-    range_bin_m: float | None = None
-    units: str | None = None
-    #: For each of our arrays, its name in the file, where that is another.
-    variables: Mapping[str, str] = dataclasses.field(default_factory=dict)
+__all__ = ["Reading", "load_looks", "load_profiles"]
 
 
 def load_looks(path: str | os.PathLike[str], reading: Reading) -> ProfileSet | ImageSet:
     path = Path(path)
     with blaming(path):
-        names = {name: name for name in ARRAYS} | dict(reading.variables)
-        arrays = reader_for(path, "data set")(path, names)
-        if missing := [given for name, given in reading.variables.items() if name not in arrays]:
-            raise InputError(f"has no variable {missing[0]!r}")
+        arrays = reader_for(path, "data set")(path, reading)
         if "images" in arrays:
             return image_set(arrays, reading.units)
         range_bin_m = reading.range_bin_m

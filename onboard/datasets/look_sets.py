@@ -117,6 +117,8 @@ def profile_set(arrays: Mapping[str, Any], units: str | None = None) -> ProfileS
         raise InputError(
             f"profiles has shape {values.shape}; it must be looks × bins, with {MIN_BINS}+ bins"
         )
+    if values.dtype.kind == "c":
+        values, units = np.abs(values), "amplitude"
     profiles = _power("profile", values, units or "power")
     if units is None and _look_like_decibels(profiles):
         raise InputError("the profiles look like decibels; give --units db, or --units power")
@@ -162,7 +164,7 @@ def _scalar(name: str, arrays: Mapping[str, Any]) -> float | None:
 
 def _power(noun: str, values: NDArray[Any], units: str) -> Floats:
     if values.dtype.kind not in "fiu":
-        raise InputError(f"{noun}s holds {values.dtype.name}; it must hold real numbers")
+        raise InputError(f"{noun}s holds {values.dtype.name}; it must hold numbers")
     _refuse_rows(noun, ~np.isfinite(values), "is not finite (NaN or infinity)")
     if units != "db":
         _refuse_rows(noun, values < 0, f"has negative {units}; for decibels give --units db")

@@ -1,35 +1,41 @@
 """Data sets saved by NumPy."""
 
 import zipfile
-import zlib
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.base.formats import refusing
 from nextlook.onboard.datasets.look_sets import MAX_BYTES
+from nextlook.onboard.datasets.reading import Reading
 
 
-def read_npz(path: Path, names: Mapping[str, str]) -> dict[str, Any]:
-    with path.open("rb") as file:
+def read_npz(path: Path, reading: Reading) -> dict[str, Any]:
+    with refusing("not a .npz data set, or a damaged one"), zipfile.ZipFile(path) as archive:
+        _check_size(sum(entry.file_size for entry in archive.infolist()))
+        entries = {name.removesuffix(".npy"): name for name in archive.namelist()}
+        return reading.pick(entries, lambda name: _array(archive.open(entries[name])))
+
+
+def read_npy(path: Path, reading: Reading) -> dict[str, Any]:
+    _check_size(path.stat().st_size)
+    with refusing("not a .npy array, or a damaged one"):
+        return reading.pick(["its array"], lambda _: _array(path.open("rb")))
+
+
+def _array(file: IO[bytes]) -> NDArray[Any]:
+    with file:
         try:
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                entries = archive.zip.infolist() if archive.zip else []
-                if sum(entry.file_size for entry in entries) > MAX_BYTES:
-                    raise InputError(f"unpacks to over the limit of {MAX_BYTES >> 30} GB")
-                stored = {name.lower(): name for name in archive}
-                return {
-                    name: archive[stored[given.lower()]]
-                    for name, given in names.items()
-                    if given.lower() in stored
-                }
-        except InputError:
-            raise
-        except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, OSError, RuntimeError):
-            raise InputError("not a .npz data set, or a damaged one") from None
+            return np.lib.format.read_array(file, allow_pickle=False)
         except ValueError as error:
-            if "allow_pickle" in str(error):
-                raise InputError("holds Python objects; save text with .astype(str)") from None
-            raise InputError(f"damaged .npz file ({error})") from None
+            if "allow_pickle" not in str(error):
+                raise
+    raise InputError("holds Python objects; save text with .astype(str)")
+
+
+def _check_size(size_bytes: int) -> None:
+    if size_bytes > MAX_BYTES:
+        raise InputError(f"unpacks to over the limit of {MAX_BYTES >> 30} GB")

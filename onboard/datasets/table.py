@@ -8,8 +8,10 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, TextIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.arrays import Floats
@@ -17,7 +19,11 @@ from nextlook.onboard.datasets.cells import NumberReader, is_date, utc_s
 
 MAX_BYTES = 2 * 2**30
 TIME_NAMES = ("time_s", "time", "time_utc", "utc", "utc_s", "timestamp")
+# Room for a profile of 100,000 bins, each written in full.
+_MAX_LINE_CHARACTERS = 2**22
 _MAX_TITLE_LINES = 50
+# A quoted cell may hold line ends, but this many mean that its closing quote is missing.
+_MAX_LINES_A_ROW = 100
 _CHUNK_ROWS = 2048
 # The years 2000 to 2100, as spreadsheets count them.
 _SPREADSHEET_DAYS = (36_526, 73_051)
@@ -30,7 +36,8 @@ _Lines = Iterator[tuple[int, str]]
 class Table:
     """The rows below the first line that `is_header` accepts, with columns in lower_case.
 
-    `pick_block` names many columns of numbers, which are read at once into `block`.
+    `pick_block` names many columns of numbers, which are read at once into `block`. A device's
+    log is read for the columns in `logged` alone, and its last line may be cut short.
     """
 
     def __init__(
@@ -39,27 +46,36 @@ class Table:
         header: str,
         is_header: Callable[[list[str]], bool],
         pick_block: Callable[[list[str]], list[int]] = lambda _: [],
+        logged: Callable[[str], bool] | None = None,
     ) -> None:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"over the limit of {MAX_BYTES >> 30} GB")
         #: The line on which each row starts.
         self.lines: list[int] = []
+        #: The lines above the header.
+        self.title: list[str] = []
         self._rows: list[list[str]] = []
+        self._chunks: list[NDArray[Any]] = []
         try:
             with path.open(encoding="utf-8-sig", newline="") as file:
-                lines = enumerate(file, 1)
-                self._delimiter, names = _find_header(lines, header, is_header)
+                lines = numbered_lines(file)
+                self._delimiter, names = _find_header(lines, header, is_header, self.title)
                 self._numbers = NumberReader("," if self._delimiter == ";" else ".")
                 block = pick_block(names)
                 others = sorted(set(range(len(names))) - set(block))
+                others = [column for column in others if not logged or logged(names[column])]
                 self.names = [names[column] for column in others]
-                rows, parts = self._read(lines, others, block), []
+                rows, parts = self._read(lines, len(names), others, block, bool(logged)), []
                 while chunk := list(itertools.islice(rows, _CHUNK_ROWS)):
                     parts.append(self._numbers.matrix(chunk, self.lines[-len(chunk) :], len(block)))
+                    # As an array, the cells take a fifth of the memory.
+                    self._chunks.append(np.array(self._rows, np.dtypes.StringDType()))
+                    self._rows.clear()
         except UnicodeDecodeError:
             raise InputError("not UTF-8 text; save it as CSV UTF-8") from None
-        except csv.Error as error:
-            raise InputError(f"not valid CSV ({error})") from None
+        except csv.Error:
+            where = f" after line {self.lines[-1]}" if self.lines else ""
+            raise InputError(f"not valid CSV{where}: a stray quote, or an endless cell") from None
         if not self.lines:
             raise InputError("there are no rows below the header")
         self.block: Floats = np.concatenate(parts)
@@ -79,7 +95,7 @@ class Table:
         if name is None or self.find(name) is None:
             return [""] * len(self)
         column = self.names.index(name)
-        return [row[column].strip() for row in self._rows]
+        return [cell.strip() for chunk in self._chunks for cell in chunk[:, column].tolist()]
 
     def texts(self, name: str | None) -> list[str]:
         cells = self.cells(name)
@@ -106,27 +122,38 @@ class Table:
         """Call once every column of numbers has been read: any may settle what 1,234 means."""
         self._numbers.check_unambiguous()
 
-    def _read(self, lines: _Lines, others: list[int], block: list[int]) -> Iterator[str]:
+    def _read(
+        self, lines: _Lines, width: int, others: list[int], block: list[int], is_log: bool
+    ) -> Iterator[str]:
         """Keeps each row's other cells, and yields those of its block joined by tabs."""
-        delimiter, width = self._delimiter, len(others) + len(block)
-        in_order = block == list(range(len(others), width))
+        delimiter, first_bin = self._delimiter, width - len(block)
+        in_order = block == list(range(first_bin, width))
         for line, text in lines:
             blank = not (text.strip(f'{delimiter}" \r\n') or text.count('"') % 2)
             if blank or (text[0] == "#" and delimiter not in text):
                 continue
             if in_order and '"' not in text and text.count(delimiter) == width - 1:
                 # Splitting a row into hundreds of strings would take most of the time.
-                cells = text.rstrip("\r\n").split(delimiter, len(others))
+                cells = text.rstrip("\r\n").split(delimiter, first_bin)
                 joined = cells.pop().replace(delimiter, "\t") if block else ""
             else:
-                cells = _split(itertools.chain([text], (more for _, more in lines)), delimiter)
+                more = (each for _, each in itertools.islice(lines, _MAX_LINES_A_ROW))
+                cells = _split(itertools.chain([text], more), delimiter)
+                if len(cells) < width and is_log and next(lines, None) is None:
+                    return
                 if len(cells) < width or any(map(str.strip, cells[width:])):
                     raise InputError(f"line {line} has {len(cells)} cells, the header {width}")
                 joined = "\t".join([cells[column] for column in block])
-                cells = [cells[column] for column in others]
             self.lines.append(line)
-            self._rows.append(cells)
+            self._rows.append([cells[column] for column in others])
             yield joined
+
+
+def numbered_lines(file: TextIO) -> _Lines:
+    for line, text in enumerate(iter(lambda: file.readline(_MAX_LINE_CHARACTERS), ""), 1):
+        if len(text) == _MAX_LINE_CHARACTERS:
+            raise InputError(f"line {line} has no end within {_MAX_LINE_CHARACTERS:,} characters")
+        yield line, text
 
 
 def _plain(cell: str) -> str:
@@ -139,21 +166,23 @@ def _split(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> list
     return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict), [])
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
+    """`Heading (°)` is `heading_deg`."""
     return re.sub(r"[\s_()\[\]#-]+", "_", cell.casefold().replace("°", " deg")).strip("_")
 
 
 def _find_header(
-    lines: _Lines, header: str, is_header: Callable[[list[str]], bool]
+    lines: _Lines, header: str, is_header: Callable[[list[str]], bool], title: list[str]
 ) -> tuple[str, list[str]]:
     for _, text in itertools.islice(lines, _MAX_TITLE_LINES):
         for delimiter in "\t;|,":
             cells = _split([text], delimiter, strict=False)
-            names = [_column_name(cell) for cell in cells]
+            names = [column_name(cell) for cell in cells]
             while names and not names[-1]:
                 names.pop()
             if is_header(names):
                 return delimiter, names
+        title.append(text)
     raise InputError(f"found no header row with {header}")
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.onboard.base.angles import SECTORS
-from nextlook.onboard.base.geo import Place
 from nextlook.onboard.base.wording import printable
 from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands import options as shared
@@ -19,11 +18,10 @@ from nextlook.onboard.commands.inspect import is_log
 from nextlook.onboard.config import load_config
 from nextlook.trainer.commands.log_options import add_decoder_option
 from nextlook.trainer.commands.outputs import check_output
-from nextlook.trainer.field.clocks import CLOCKS
+from nextlook.trainer.commands.trial_options import add_trial_options, log_settings, trial_of
 from nextlook.trainer.field.importing import Import
 from nextlook.trainer.field.labels import Span, parse_heading, read_spans
 from nextlook.trainer.field.recordings import Recording, from_log, from_profiles
-from nextlook.trainer.field.trial_join import Trial
 from nextlook.trainer.fit.prepare import sector_counts
 from nextlook.trainer.jobs import save_arrays
 from nextlook.trainer.scoring.evaluation_view import text_grid
@@ -35,16 +33,17 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     options = _options(parser, argv)
     files: list[Path] = list(dict.fromkeys(options.files))
     if options.labels:
-        if options.label or options.hull or options.heading:
-            raise InputError("with --labels, the label, hull and heading go in the table")
+        if options.label or options.hull or options.heading or options.contact is not None:
+            raise InputError("with --labels, the label, hull, heading and contact go in the table")
         spans, notes = read_spans(options.labels, files)
     else:
         heading = parse_heading(options.heading, Path())
-        spans, notes = [Span(file, options.label, options.hull, heading) for file in files], []
+        stated = options.label, options.hull, heading
+        spans, notes = [Span(file, *stated, contact=options.contact) for file in files], []
     heading_logs = [span.heading for span in spans if isinstance(span.heading, Path)]
     check_output(options.out, [*files, *heading_logs], ".npz")
 
-    gathered = Import(_trial(options), notes=notes)
+    gathered = Import(trial_of(options), log_settings(options, "heading"), notes=notes)
     for file in files:
         if not (own_spans := [span for span in spans if span.file == file]):
             notes.append(f"{file} has no label in {options.labels}, and is left out")
@@ -54,7 +53,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
             notes.append(f"{file} shows no boat")
             gathered.dropped[str(file)] = recording
             continue
-        if not options.labels and recording.encounters > 1:
+        if not options.labels and options.contact is None and recording.encounters > 1:
             notes.append(
                 f"{file} has {recording.encounters} encounters, all given one label; "
                 "if they are not all one boat, start from `nextlook inspect --labels`"
@@ -68,21 +67,6 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     for note in summary["notes"]:
         logger.warning("note: %s", printable(note))
     print(json_line(summary) if options.json else "\n".join(_lines(options.out, summary)))
-
-
-def _trial(options: argparse.Namespace) -> Trial:
-    if options.radar and abs(options.radar[0]) > 89.9:
-        raise InputError("--radar takes the latitude first, then the longitude")
-    return Trial(
-        options.radar and Place(*options.radar),
-        options.height_m,
-        options.bearing_deg,
-        options.clock,
-        options.heading_clock,
-        options.clock_offset_s,
-        options.variation_deg,
-        options.burst_s,
-    )
 
 
 def _recording(path: Path, options: argparse.Namespace) -> Recording | Counter[str]:
@@ -135,20 +119,13 @@ def _options(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.N
     add("-o", "--out", type=Path, required=True, metavar="NPZ")
     add("--label", type=str.strip, default="", help="the class of every look")
     add("--hull", type=str.strip, default="", help="which boat of its class")
-    add("--heading", default="", help="degrees true, `course`, or the boat's .csv, NMEA or .tlog")
-    add("--labels", type=Path, metavar="CSV", help="instead: those three for each span of time")
+    add("--heading", default="", help="degrees true, `course`, or the boat's own log")
+    add("--contact", type=between(0, 10**9), metavar="ID", help="which boat of a flight log")
+    add("--labels", type=Path, metavar="CSV", help="instead: those four for each boat or span")
     add("--json", action="store_true", help="one JSON object")
     add_decoder_option(parser)
 
-    add = parser.add_argument_group("for profiles and a separate heading log").add_argument
-    add("--radar", type=between(-180.0, 180.0), nargs=2, metavar=("LAT", "LON"), help="its place")
-    add("--height-m", type=between(0.0, 2e4), help="of the radar above the water")
-    add("--bearing-deg", type=between(-360.0, 360.0), help="true, from the boat to the radar")
-    add("--variation-deg", type=between(-180.0, 180.0), help="east; makes magnetic headings true")
-    add("--clock", choices=CLOCKS, default="utc", help="of the profiles' times (utc)")
-    add("--heading-clock", choices=CLOCKS, default="utc", help="of a heading table's times (utc)")
-    add("--clock-offset-s", type=between(-1e10, 1e10), default=0.0, help="added to looks' times")
-    add("--burst-s", type=between(0.0, 60.0), default=Trial.burst_s, help="of one frame (0.32)")
-    add("--config", type=Path, help="whose calibration the profiles were recorded under")
+    add("--config", type=Path, help="of the radar that made the profiles or raw samples")
+    add_trial_options(parser)
     shared.add_data_options(parser)
     return parser.parse_args(argv)

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.onboard.base.arrays import Bools, Floats, Ints
+from nextlook.onboard.base.arrays import Bools, Floats
 from nextlook.onboard.datasets.look_sets import NUMBER_COLUMNS, TEXT_COLUMNS, ProfileSet
 from nextlook.trainer.field.clocks import FIRST_UTC_S
-from nextlook.trainer.field.heading_log import HeadingLog, read_heading_log
 from nextlook.trainer.field.labels import Span
 from nextlook.trainer.field.recordings import Recording
-from nextlook.trainer.field.trial_join import Joined, Trial, given_bearing_deg, join_log
+from nextlook.trainer.field.tracks.rows import LogSettings
+from nextlook.trainer.field.tracks.vehicle_log import VehicleLog, read_vehicle_log
+from nextlook.trainer.field.trial_join import HeadingGiven, Trial, join
 from nextlook.trainer.fit.prepare import column, conditions_of
 
 # `inspect --labels` rounds times to a hundredth of a second.
@@ -29,11 +30,12 @@ class Import:
     """Gathers labelled looks, one recording at a time."""
 
     trial: Trial
+    heading_logs: LogSettings
     sets: list[ProfileSet] = field(default_factory=list)
     #: For each recording, how many rows were dropped for each reason.
     dropped: dict[str, Counter[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    _logs: dict[Path, HeadingLog] = field(default_factory=dict)
+    _logs: dict[Path, VehicleLog] = field(default_factory=dict)
 
     def add(self, name: str, recording: Recording, spans: Sequence[Span]) -> None:
         dropped = self.dropped[name] = Counter(recording.unusable)
@@ -45,10 +47,12 @@ class Import:
                     f"the span of {span.label!r} from {span.from_s:g} overlaps another"
                 )
             if not within.any():
-                self.notes.append(f"{name}: the span from {span.from_s:g} holds no look")
+                which = "" if span.contact is None else f" of contact {span.contact}"
+                self.notes.append(f"{name}: the span{which} from {span.from_s:g} holds no look")
                 continue
+            _refuse_mixed_contacts(recording, within)
             taken |= within
-            joined = self._with_aspects(recording, np.flatnonzero(within), span)
+            joined = join(recording, np.flatnonzero(within), self._heading(span), self.trial)
             self.notes += joined.notes
             kept = np.ones(len(joined.looks), bool)
             for reason, lacking in joined.lacking.items():
@@ -79,30 +83,12 @@ class Import:
         arrays = {n: column(self.sets, n) for n in ("profiles", *NUMBER_COLUMNS, *TEXT_COLUMNS)}
         return arrays | calibration | {"range_bin_m": first.range_bin_m}
 
-    def _with_aspects(self, recording: Recording, rows: Ints, span: Span) -> Joined:
-        if isinstance(span.heading, Path):
-            if span.heading not in self._logs:
-                self._logs[span.heading] = read_heading_log(span.heading, self.trial.variation_deg)
-            return join_log(recording, rows, span.heading, self._logs[span.heading], self.trial)
-        looks = recording.looks[rows]
-        if span.heading == "recorded":
-            return Joined(looks, {}, [])
-        if isinstance(span.heading, float):
-            heading_deg: Floats = np.full(len(rows), span.heading)
-        elif recording.course_deg is None:
-            raise InputError("only a flight log shows the boat's course; give its heading")
-        else:
-            heading_deg = recording.course_deg[rows]
-        bearing_deg = given_bearing_deg(looks, self.trial)
-        if np.isnan(bearing_deg).all():
-            raise InputError("aspect needs the radar's bearing from the boat: give --bearing-deg")
-        aspect_deg = (bearing_deg - heading_deg) % 360
-        lacking = {"too slow to show a course": np.isnan(heading_deg)}
-        return Joined(
-            dataclasses.replace(looks, aspect_deg=aspect_deg, bearing_deg=bearing_deg),
-            lacking | {"no bearing or position": np.isnan(bearing_deg)},
-            [],
-        )
+    def _heading(self, span: Span) -> HeadingGiven:
+        if not isinstance(span.heading, Path):
+            return span.heading
+        if span.heading not in self._logs:
+            self._logs[span.heading] = read_vehicle_log(span.heading, self.heading_logs)
+        return self._logs[span.heading]
 
     def _labelled(self, looks: ProfileSet, span: Span, name: str, number: int) -> ProfileSet:
         """What the user states replaces what the recording holds; the rest only fills blanks."""
@@ -114,10 +100,6 @@ class Import:
         columns: dict[str, Any] = {key: np.full(len(looks), v) for key, v in stated.items() if v}
         for key, text in fallbacks.items():
             columns[key] = np.where(getattr(looks, key) == "", text, getattr(looks, key))
-        if self.trial.height_m is not None:
-            steep_deg = np.degrees(np.arcsin(np.minimum(self.trial.height_m / looks.range_m, 1)))
-            own_deg = looks.depression_deg
-            columns["depression_deg"] = np.where(np.isnan(own_deg), steep_deg, own_deg)
         looks = dataclasses.replace(looks, **columns)
         if (looks.label == "").any():
             raise InputError("its looks have no label; give --label or --labels")
@@ -134,4 +116,21 @@ def _within(recording: Recording, span: Span) -> Bools:
 
     started = np.isinf(span.from_s) | (time_s(span.from_s) >= span.from_s - _SPAN_SLACK_S)
     ended = np.isinf(span.to_s) | (time_s(span.to_s) <= span.to_s + _SPAN_SLACK_S)
-    return np.asarray(started & ended)
+    if span.contact is None:
+        return np.asarray(started & ended)
+    if recording.contact is None:
+        raise InputError("only a flight log has contacts; label its looks by time")
+    return np.asarray(started & ended & (recording.contact == span.contact))
+
+
+def _refuse_mixed_contacts(recording: Recording, within: Bools) -> None:
+    """Contacts that follow one another may be one boat found again, but not those seen in turn."""
+    if recording.contact is None:
+        return
+    ids = recording.contact[within & ~np.isnan(recording.contact)]
+    turns = ids[np.diff(ids, prepend=np.nan) != 0]
+    if len(turns) > len(distinct := np.unique(turns)):
+        raise InputError(
+            f"contacts {', '.join(f'{each:g}' for each in distinct)} are different boats and "
+            "would get one label; give --contact, or start from `nextlook inspect --labels`"
+        )

@@ -19,9 +19,9 @@ _FILES = ("file", "log")
 _STARTS = ("from_s", "from", "start_s", "start")
 _ENDS = ("to_s", "to", "end_s", "end")
 _HEADINGS = ("heading", "heading_deg")
-_READ = {"label", "hull", *_FILES, *_STARTS, *_ENDS, *_HEADINGS}
+_READ = {"label", "hull", "contact", *_FILES, *_STARTS, *_ENDS, *_HEADINGS}
 # What `inspect --labels` adds to help people recognise each row.
-_REMINDERS = {"", "encounter", "looks", "range_m", "model_said", "notes", "remarks"}
+_REMINDERS = {"", "encounter", "looks", "range_m", "model_said", "mmsi", "notes", "remarks"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Span:
     heading: Heading
     from_s: float = -math.inf
     to_s: float = math.inf
+    #: In a flight log, the id of the one boat that is meant.
+    contact: int | None = None
 
 
 def parse_heading(text: str, folder: Path) -> Heading:
@@ -58,14 +60,15 @@ def read_spans(path: Path, files: Sequence[Path]) -> tuple[list[Span], list[str]
         if unknown := [name for name in table.names if name not in _READ | _REMINDERS]:
             # A misspelt `from_s` would otherwise put the label on the whole recording.
             raise InputError(
-                f"column {unknown[0]!r} is not file, from_s, to_s, label, hull, heading or notes"
+                f"column {unknown[0]!r} is not file, contact, from_s, to_s, label, hull, heading or notes"
             )
         from_s, to_s = (table.times_s(table.find(*names)) for names in (_STARTS, _ENDS))
         table.check_numbers()
-        texts = [table.texts(table.find(*n)) for n in (_FILES, ["label"], ["hull"], _HEADINGS)]
+        columns = _FILES, ["label"], ["hull"], _HEADINGS, ["contact"]
+        texts = [table.texts(table.find(*names)) for names in columns]
         limits_s = np.nan_to_num(from_s, nan=-np.inf), np.nan_to_num(to_s, nan=np.inf)
         spans, others = [], []
-        for line, name, label, hull, heading, start_s, end_s in zip(
+        for line, name, label, hull, heading, contact, start_s, end_s in zip(
             table.lines, *texts, *(each.tolist() for each in limits_s), strict=True
         ):
             with blaming(f"line {line}"):
@@ -73,11 +76,14 @@ def read_spans(path: Path, files: Sequence[Path]) -> tuple[list[Span], list[str]
                     continue
                 if end_s < start_s:
                     raise InputError("the span ends before it starts")
+                if contact and not (contact.isdecimal() and len(contact) < 10):
+                    raise InputError(f"contact {contact!r} is not a contact's number")
                 if (file := _named(name, path.parent, files)) is None:
                     others.append(name)
                 else:
                     source = parse_heading(heading, path.parent)
-                    spans.append(Span(file, label, hull, source, start_s, end_s))
+                    number = int(contact) if contact else None
+                    spans.append(Span(file, label, hull, source, start_s, end_s, number))
         if not spans:
             raise InputError(f"no row has a label for {', '.join(map(str, files))}")
     return spans, [

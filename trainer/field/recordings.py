@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -18,6 +19,9 @@ from nextlook.onboard.dsp.detect import LONGEST_BINS, blind_zone_bins, detect
 from nextlook.onboard.tracking.tracker import Contact
 from nextlook.trainer.flights.log_frames import WatchedReplay
 
+# Two tracks of one boat place it within about its own length of each other.
+_SAME_BOAT_M = 20.0
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -32,6 +36,8 @@ class Recording:
     course_deg: Floats | None = None
     burst_s: float | None = None
     encounters: int = 1
+    #: The id that the crew saw for each look's boat, or NaN.
+    contact: Floats | None = None
 
 
 def from_profiles(path: Path, data: ProfileSet) -> Recording:
@@ -54,13 +60,24 @@ def from_profiles(path: Path, data: ProfileSet) -> Recording:
     return Recording(looks, length_bins * data.range_bin_m, range_m, unusable)
 
 
-def from_log(path: Path, decoders: Collection[str]) -> Recording | Counter[str]:
+def log_looks(path: str | os.PathLike[str], decoders: Collection[str] = ()) -> ProfileSet:
+    """A flight log's looks, unlabelled. Each one's `encounter` names its contact, if it has one."""
+    recording = from_log(path, decoders)
+    if isinstance(recording, Counter):
+        raise InputError(f"{path}: shows no boat")
+    assert recording.contact is not None
+    names = ["" if math.isnan(each) else f"contact {each:.0f}" for each in recording.contact]
+    return dataclasses.replace(recording.looks, encounter=np.array(names))
+
+
+def from_log(path: str | os.PathLike[str], decoders: Collection[str]) -> Recording | Counter[str]:
     """A day's logs often include one without a boat, for which only the reasons are returned."""
     replay = WatchedReplay(path, decoders)
     config = replay.config
     unusable = Counter[str]()
     columns: dict[str, list[float | None]] = defaultdict(list)
     windows, bin_m, encounters = [], None, set()
+    flown_ids: dict[int | None, int] = {}
     for line in replay.lines():
         advice, contact, velocity_mps = line.replayed, line.seen.contact, line.seen.velocity_mps
         if advice is None or advice["frame"] is None:
@@ -73,6 +90,13 @@ def from_log(path: Path, decoders: Collection[str]) -> Recording | Counter[str]:
                 "an image, not a profile" if imaged else advice["status"].replace("_", " ")
             ] += 1
             continue
+        flown = line.flown
+        if flown and flown["contact"] is not None and flown["range_m"] and advice["range_m"]:
+            if abs(flown["range_m"] - advice["range_m"]) > _SAME_BOAT_M:
+                unusable["another boat than in flight"] += 1
+                continue
+            # Without the flight's model, the replay may number its contacts otherwise.
+            flown_ids[advice["contact"]] = flown["contact"]
         bin_m = bin_m or contact.scan.bin_m
         reach_bins = max(LONGEST_BINS, math.ceil((config.target.max_length_m or 0) / bin_m))
         window = _window(contact, reach_bins)
@@ -88,6 +112,7 @@ def from_log(path: Path, decoders: Collection[str]) -> Recording | Counter[str]:
                 columns[name].append(advice[name])
             under_way = abs(velocity_mps) >= UNDER_WAY_MPS
             columns["course_deg"].append(bearing_deg(velocity_mps) if under_way else None)
+            columns["contact"].append(flown_ids.get(advice["contact"]))
             columns["utc_s"].append(line.utc_s)
             columns["length_m"].append(contact.detection.length_bins * bin_m)
     if not windows:
@@ -103,6 +128,7 @@ def from_log(path: Path, decoders: Collection[str]) -> Recording | Counter[str]:
         arrays["course_deg"],
         config.radar.burst_s,
         len(encounters),
+        arrays["contact"],
     )
 
 

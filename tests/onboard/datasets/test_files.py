@@ -139,7 +139,7 @@ GOOD = {"profiles": np.ones((3, 20)), "range_bin_m": 0.3, "label": ["a", "b", "a
         ({"profiles": np.ones(20)}, r"shape \(20,\)"),
         ({"profiles": np.ones((3, 20)) * [[1], [np.nan], [1]]}, "profile 2 of 3 is not finite"),
         ({"profiles": -np.ones((3, 20))}, "--units db"),
-        ({"profiles": np.ones((3, 20), complex)}, "real numbers"),
+        ({"profiles": np.full((3, 20), "1")}, "must hold numbers"),
         ({"aspect_deg": [1, 2]}, "but there are 3 looks"),
         ({"aspect_deg": [1, 2, np.inf]}, "aspect_deg holds inf"),
         ({"label": np.array(["a", None, 1], object)}, "Python objects"),

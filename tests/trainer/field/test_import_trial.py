@@ -13,7 +13,8 @@ from pynmeagps import calc_checksum
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.datasets.data_files import load_profiles
-from nextlook.trainer.field.heading_log import read_heading_log
+from nextlook.trainer.field.tracks.rows import LogSettings
+from nextlook.trainer.field.tracks.vehicle_log import read_vehicle_log
 from tests.support.field import command
 
 START_S = datetime(2026, 5, 3, 23, 59, 30, tzinfo=UTC).timestamp()
@@ -136,7 +137,7 @@ def test_dropped_rows_are_counted_by_reason(tmp_path):
         ("b.csv", lambda: f"time,yaw\n{START_S},3.1\n", START_S, RADAR, "may be in radians"),
         ("b.csv", lambda: f"time,yaw\n{START_S},511\n", START_S, RADAR, "line 2: yaw 511"),
         ("b.nmea", lambda: nmea("HDM,{:.1f},M"), START_S, RADAR, "--variation-deg"),
-        ("b.nmea", table, START_S, RADAR, "no heading with a time"),
+        ("b.nmea", table, START_S, RADAR, "not in a format that is read"),
     ],
 )
 def test_what_cannot_be_joined_is_refused(tmp_path, name, content, start_s, options, message):
@@ -187,7 +188,7 @@ def test_any_heading_log_is_refused_or_finite(tmp_path_factory, name, share, cut
     path, offset = tmp_path_factory.getbasetemp() / name, int(share * len(SAMPLES[name]))
     path.write_bytes(SAMPLES[name][:offset] + text.encode() + SAMPLES[name][offset + cut :])
     try:
-        log = read_heading_log(path, None)
+        log = read_vehicle_log(path, LogSettings())
     except InputError as error:
         assert name in str(error)
     else:
