@@ -45,9 +45,10 @@ class Reading:
         return arrays | {name: self._in_order(name, arrays[name])} if self.axes else arrays
 
     def needs_axes(self, values: NDArray[Any]) -> InputError:
+        shape = " × ".join(map(str, values.shape)) or "1"
         examples = {2: "look,bin or --axes bin,look", 3: "look,row,column"}
         return InputError(
-            f"cannot tell which axis of its {' × '.join(map(str, values.shape)) or '1'} array counts "
+            f"cannot tell which axis of its {shape} array counts "
             f"the looks; name them in order, as in --axes {examples.get(values.ndim, 'look,bin')}"
         )
 

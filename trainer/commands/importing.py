@@ -22,6 +22,7 @@ from nextlook.trainer.commands.trial_options import add_trial_options, log_setti
 from nextlook.trainer.field.importing import Import
 from nextlook.trainer.field.labels import Span, parse_heading, read_spans
 from nextlook.trainer.field.recordings import Recording, from_log, from_profiles
+from nextlook.trainer.field.tracks.vehicle_log import read_vehicle_log
 from nextlook.trainer.fit.prepare import sector_counts
 from nextlook.trainer.jobs import save_arrays
 from nextlook.trainer.scoring.evaluation_view import text_grid
@@ -43,7 +44,9 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     heading_logs = [span.heading for span in spans if isinstance(span.heading, Path)]
     check_output(options.out, [*files, *heading_logs], ".npz")
 
-    gathered = Import(trial_of(options), log_settings(options, "heading"), notes=notes)
+    settings = log_settings(options, "heading")
+    logs = {path: read_vehicle_log(path, settings) for path in dict.fromkeys(heading_logs)}
+    gathered = Import(trial_of(options), logs, notes=notes)
     for file in files:
         if not (own_spans := [span for span in spans if span.file == file]):
             notes.append(f"{file} has no label in {options.labels}, and is left out")

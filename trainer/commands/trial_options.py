@@ -91,7 +91,9 @@ def _column(text: str) -> tuple[str, str]:
     role, _, name = (each.strip() for each in text.partition("="))
     role = {"yaw": "heading"}.get(role.lower(), role.lower())
     if role not in ROLES or not name:
-        raise argparse.ArgumentTypeError(f"{text!r} is not ROLE=NAME, for one of {', '.join(ROLES)}")
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not ROLE=NAME, for one of {', '.join(ROLES)}"
+        )
     return role, name
 
 

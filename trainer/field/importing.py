@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,8 @@ from nextlook.onboard.datasets.look_sets import NUMBER_COLUMNS, TEXT_COLUMNS, Pr
 from nextlook.trainer.field.clocks import FIRST_UTC_S
 from nextlook.trainer.field.labels import Span
 from nextlook.trainer.field.recordings import Recording
-from nextlook.trainer.field.tracks.rows import LogSettings
-from nextlook.trainer.field.tracks.vehicle_log import VehicleLog, read_vehicle_log
-from nextlook.trainer.field.trial_join import HeadingGiven, Trial, join
+from nextlook.trainer.field.tracks.vehicle_log import VehicleLog
+from nextlook.trainer.field.trial_join import Trial, join
 from nextlook.trainer.fit.prepare import column, conditions_of
 
 # `inspect --labels` rounds times to a hundredth of a second.
@@ -30,12 +29,12 @@ class Import:
     """Gathers labelled looks, one recording at a time."""
 
     trial: Trial
-    heading_logs: LogSettings
+    #: The log in each file that a span names for its heading.
+    heading_logs: Mapping[Path, VehicleLog]
     sets: list[ProfileSet] = field(default_factory=list)
     #: For each recording, how many rows were dropped for each reason.
     dropped: dict[str, Counter[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    _logs: dict[Path, VehicleLog] = field(default_factory=dict)
 
     def add(self, name: str, recording: Recording, spans: Sequence[Span]) -> None:
         dropped = self.dropped[name] = Counter(recording.unusable)
@@ -52,7 +51,9 @@ class Import:
                 continue
             _refuse_mixed_contacts(recording, within)
             taken |= within
-            joined = join(recording, np.flatnonzero(within), self._heading(span), self.trial)
+            heading = span.heading
+            given = self.heading_logs[heading] if isinstance(heading, Path) else heading
+            joined = join(recording, np.flatnonzero(within), given, self.trial)
             self.notes += joined.notes
             kept = np.ones(len(joined.looks), bool)
             for reason, lacking in joined.lacking.items():
@@ -82,13 +83,6 @@ class Import:
             self.notes.append("the calibrations differ; only what they share is recorded")
         arrays = {n: column(self.sets, n) for n in ("profiles", *NUMBER_COLUMNS, *TEXT_COLUMNS)}
         return arrays | calibration | {"range_bin_m": first.range_bin_m}
-
-    def _heading(self, span: Span) -> HeadingGiven:
-        if not isinstance(span.heading, Path):
-            return span.heading
-        if span.heading not in self._logs:
-            self._logs[span.heading] = read_vehicle_log(span.heading, self.heading_logs)
-        return self._logs[span.heading]
 
     def _labelled(self, looks: ProfileSet, span: Span, name: str, number: int) -> ProfileSet:
         """What the user states replaces what the recording holds; the rest only fills blanks."""

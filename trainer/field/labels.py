@@ -60,7 +60,8 @@ def read_spans(path: Path, files: Sequence[Path]) -> tuple[list[Span], list[str]
         if unknown := [name for name in table.names if name not in _READ | _REMINDERS]:
             # A misspelt `from_s` would otherwise put the label on the whole recording.
             raise InputError(
-                f"column {unknown[0]!r} is not file, contact, from_s, to_s, label, hull, heading or notes"
+                f"column {unknown[0]!r} is not file, contact, from_s, to_s, label, hull, "
+                "heading or notes"
             )
         from_s, to_s = (table.times_s(table.find(*names)) for names in (_STARTS, _ENDS))
         table.check_numbers()

@@ -47,8 +47,9 @@ def read_variables(path: str | os.PathLike[str]) -> dict[str, NDArray[Any] | Non
 
     What is not an array of numbers or text, such as an object, is None.
     """
+    path = Path(path)
     with (
-        Path(path).open("rb") as file,
+        path.open("rb") as file,
         warnings.catch_warnings(action="ignore"),
         refusing("not a MATLAB file, or a damaged one"),
     ):
@@ -75,7 +76,7 @@ def _variables(file: BinaryIO, version: int) -> Iterator[tuple[str, Any]]:
                 yield name, value
 
 
-def _hdf5_variables(path: str | os.PathLike[str]) -> Iterator[tuple[str, Any]]:
+def _hdf5_variables(path: Path) -> Iterator[tuple[str, Any]]:
     """One at a time, so that one that cannot be read does not take the others with it."""
     # Imported late: together they take a tenth of a second.
     import h5py
@@ -134,6 +135,6 @@ def _array(value: Any) -> NDArray[Any] | None:
 def _checked(name: str, values: NDArray[Any] | None) -> NDArray[Any]:
     if values is None:
         raise InputError(
-            f"{name} is an object or an uneven cell array; save a matrix, or for text cellstr({name})"
+            f"{name} is an object or uneven cells; save a matrix, or for text cellstr({name})"
         )
     return values

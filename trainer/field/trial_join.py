@@ -60,7 +60,10 @@ def join(recording: Recording, rows: Ints, heading: HeadingGiven, trial: Trial) 
     looks, burst_s = recording.looks[rows], recording.burst_s or trial.burst_s
     given = {"heading": heading, "track": trial.radar}
     look_s, logs, notes = _on_one_clock(
-        recording, rows, {use: log for use, log in given.items() if isinstance(log, VehicleLog)}, trial
+        recording,
+        rows,
+        {use: log for use, log in given.items() if isinstance(log, VehicleLog)},
+        trial,
     )
     lacking = {"no time": np.isnan(look_s)} if logs else {}
     for use, log in logs.items():
@@ -119,7 +122,7 @@ def _on_one_clock(
     files = [*((log.time_s, log.clock) for log in logs.values()), (look_s, clock)]
     dated = next((each for each in files if each[1] != "gps-week"), files[-1])
     near_s = float(np.nanmedian(clocks.to_utc_s(*dated)))
-    look_s, moved, notes = clocks.to_utc_s(look_s, clock, near_s), {}, []
+    look_s, moved, notes = clocks.to_utc_s(look_s, clock, near_s), {}, list[str]()
     for use, log in logs.items():
         moved[use] = log.in_utc(near_s)
         notes += log.notes

@@ -12,7 +12,7 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.formats import refusing
 from nextlook.trainer.field.clocks import WEEK_S, to_utc_s
-from nextlook.trainer.field.tracks.rows import LogSettings, Rows, hushed
+from nextlook.trainer.field.tracks.rows import LogSettings, Rows, as_rows, hushed
 
 Columns = Mapping[str, Floats]
 
@@ -42,7 +42,10 @@ def read_dataflash_text(path: Path, settings: LogSettings) -> Rows:
             for field in message.get_fieldnames():
                 columns[message.get_type()][field].append(getattr(message, field))
         return _rows(
-            {name: {k: np.array(v, float) for k, v in each.items()} for name, each in columns.items()}
+            {
+                name: {k: np.array(v, float) for k, v in each.items()}
+                for name, each in columns.items()
+            }
         )
 
 
@@ -66,7 +69,7 @@ def _indexed(log: Any, name: str) -> Columns:
 
 
 def _rows(messages: Mapping[str, Columns]) -> Rows:
-    headings, fixes, ties = np.empty((0, 2)), np.empty((0, 4)), np.empty((2, 0))
+    headings, fixes, ties = as_rows([], 2), as_rows([], 4), as_rows([], 2).T
     # ATT is the estimate that the autopilot steered by, and AHR2 its reserve.
     if attitude := messages.get("ATT") or messages.get("AHR2"):
         headings = np.column_stack([_since_boot_s(attitude), attitude["Yaw"]])

@@ -19,7 +19,7 @@ from nextlook.trainer.field.tracks import line_stamps
 from nextlook.trainer.field.tracks.compasses import Compass, choose_compass
 from nextlook.trainer.field.tracks.rows import LogSettings, Rows, as_rows
 
-# The sentences that bear on heading, position or time. Passing over the rest saves most of the work.
+# The sentences that bear on heading, position or time. To skip the rest saves most of the work.
 _SENTENCE = re.compile(
     r"\$((PASHR|\w\w(?:HDT|THS|HDG|HDM|RMC|GGA|ZDA)),[^$!*\\\s\"]*)(\*[0-9A-Fa-f]{0,2})?", re.ASCII
 )
@@ -59,7 +59,7 @@ def read_nmea(path: Path, settings: LogSettings) -> Rows:
         raise InputError("its sentences have no date: that takes RMC, ZDA or a time on each line")
     if settings.use != "heading" or not timed:
         return Rows(np.empty((0, 2)), fixed[:, 1:], True, tuple(notes))
-    compasses = [Compass(name, *rows.T[1:3], rows[:, 3] > 0) for name, rows in timed.items()]
+    compasses = [Compass(name, r[:, 1], r[:, 2], r[:, 3] > 0) for name, r in timed.items()]
     chosen, disagreements = choose_compass(compasses, settings)
     return Rows(chosen, fixed[:, 1:], True, (*notes, *disagreements))
 

@@ -12,6 +12,7 @@ from nextlook.trainer.field.clocks import FIRST_UTC_S
 from nextlook.trainer.field.tracks.rows import (
     LogSettings,
     Rows,
+    as_rows,
     hushed,
     quaternion_yaw_deg,
 )
@@ -43,7 +44,7 @@ def _numbers(topic: Topic) -> Topic:
 
 
 def _rows(topics: Mapping[str, Topic]) -> Rows:
-    headings, fixes, ties = np.empty((0, 2)), np.empty((0, 4)), np.empty((2, 0))
+    headings, fixes, ties = as_rows([], 2), as_rows([], 4), as_rows([], 2).T
     if attitude := topics.get(_ATTITUDE):
         yaw_deg = quaternion_yaw_deg(*(attitude[f"q[{index}]"] for index in range(4)))
         headings = np.column_stack([attitude["time_s"], yaw_deg])
@@ -51,7 +52,10 @@ def _rows(topics: Mapping[str, Topic]) -> Rows:
         fixed = np.ones(len(gps["time_s"]), bool) & (gps.get("fix_type", _FIX_3D) >= _FIX_3D)
         utc_s = _field(gps, "time_utc_usec") / 1e6
         read_s = gps["time_s"] + gps.get("timestamp_time_relative", 0) / 1e6
-        fixes, ties = _fixes(gps)[fixed], np.array([read_s, utc_s])[:, fixed & (utc_s > FIRST_UTC_S)]
+        fixes, ties = (
+            _fixes(gps)[fixed],
+            np.array([read_s, utc_s])[:, fixed & (utc_s > FIRST_UTC_S)],
+        )
     if _POSITION in topics:
         fixes = _fixes(topics[_POSITION])
     return Rows(headings, fixes).tied_to_utc(*ties)

@@ -58,7 +58,9 @@ def _column_s(table: Table, name: str, date: str | None, settings: LogSettings) 
         counts = table.times_s(name) if unit == "s" or "_" not in name else table.numbers(name)
         return counts * TIME_UNITS_S[unit] if unit in TIME_UNITS_S else unix_s(counts)
     if date and ":" in first[:3]:
-        cells = [cell and f"{day} {cell}" for day, cell in zip(table.cells(date), cells, strict=True)]
+        cells = [
+            cell and f"{day} {cell}" for day, cell in zip(table.cells(date), cells, strict=True)
+        ]
     parsed_s = {cell: parsed_utc_s(cell, settings.time_format) for cell in set(cells)}
     for cell, line in zip(cells, table.lines, strict=True):
         if cell and math.isnan(parsed_s[cell]):
@@ -73,7 +75,9 @@ def _column_s(table: Table, name: str, date: str | None, settings: LogSettings) 
 def _from_parts_s(table: Table, settings: LogSettings) -> Floats:
     for names in (_XSENS_UTC, _CALENDAR):
         year, month, day, hour, minute, second = (table.numbers(name) for name in names)
-        dated = (year >= 1970) & (year < 2200) & (np.abs(month - 6) <= 6) & np.isfinite(day + second)
+        dated = (
+            (year >= 1970) & (year < 2200) & (np.abs(month - 6) <= 6) & np.isfinite(day + second)
+        )
         # A receiver's first times are off by some leap seconds, until it has heard how many.
         resolved = table.numbers("utc_valid") >= _UTC_RESOLVED
         dated &= resolved if resolved.any() else True
@@ -84,6 +88,8 @@ def _from_parts_s(table: Table, settings: LogSettings) -> Floats:
             parts_s = np.nan_to_num(3600 * hour + 60 * minute) + second + np.nan_to_num(nano) / 1e9
             return spread_s(np.where(dated, day_s + parts_s, np.nan))
     if not (counted := np.isfinite(ticks := table.numbers(_TICKS))).any():
-        raise InputError(f"no column gives the time; name one with --{settings.use}-column time=NAME")
+        raise InputError(
+            f"no column gives the time; name one with --{settings.use}-column time=NAME"
+        )
     ticks[counted] = np.unwrap(ticks[counted], period=2**32)
     return ticks * _TICK_S

@@ -28,7 +28,12 @@ _USUAL = {
     "yaw": _angles("yaw", "euler_z", "yaw_enu", "yaw_ned", "yaw_nwu"),
     "lat": _angles("lat", "latitude"),
     "lon": _angles("lon", "lng", "long", "longitude"),
-    "alt": ("alt_m", "altitude_m", "altitude_above_sealevel_feet", "altitude_above_sealevel_meters"),
+    "alt": (
+        "alt_m",
+        "altitude_m",
+        "altitude_above_sealevel_feet",
+        "altitude_above_sealevel_meters",
+    ),
     # MT Manager can give the orientation as a quaternion or a matrix instead.
     **{role: (f"quat_q{index}",) for index, role in enumerate(_QUATERNION)},
     "cosine": ("mat_1_1",),
@@ -108,7 +113,9 @@ def _yaw_deg(
     if missing := [role for role in _QUATERNION if found[role] is None]:
         raise InputError(f"its quaternion lacks a column; give --heading-column {missing[0]}=NAME")
     if not (settings.yaw or _stated_convention(table, "")):
-        raise InputError("it does not say its quaternion's axes; give --heading-yaw enu, nwu or ned")
+        raise InputError(
+            "it does not say its quaternion's axes; give --heading-yaw enu, nwu or ned"
+        )
     with np.errstate(all="ignore"):
         parts = (table.numbers(found[role]) for role in _QUATERNION)
         return "its quaternion", quaternion_yaw_deg(*parts)

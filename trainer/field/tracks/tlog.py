@@ -4,61 +4,60 @@ from pathlib import Path
 
 import numpy as np
 
-from nextlook.firmware_iface.devices.mavlink import Fields, Sender, TlogDecoder
-from nextlook.firmware_iface.samples import Attitude, Position, Sample
+from nextlook.firmware_iface.devices.mavlink import TlogDecoder
+from nextlook.firmware_iface.samples import Attitude, ClockMark, FixState, Position, Sample
 from nextlook.onboard.base.arrays import Floats
 from nextlook.trainer.field.tracks.rows import LogSettings, Rows, as_rows
 
 _READ_BYTES = 2**16
-# An autopilot without a fix counts its "UTC" from 1970.
-_FIRST_UTC_US = 1e15
 # A radio link delays a packet by less than this; more means that the autopilot restarted.
 _MAX_LINK_DELAY_S = 5.0
 
 
 def read_tlog(path: Path, settings: LogSettings) -> Rows:
-    decoder, decoded = _DatedTlog(), []
+    decoder = _RowsOfTlog()
     with path.open("rb") as file:
         while data := file.read(_READ_BYTES):
-            decoded += decoder.feed(data)
-    samples = [each for each in decoded + decoder.finish() if isinstance(each, Attitude | Position)]
-    utc_s = decoder.utc_s(np.array([each.time_s for each in samples], float))
-    headings, fixes = [], []
-    for at_s, sample in zip(utc_s.tolist(), samples, strict=True):
-        if isinstance(sample, Position):
-            fixes.append((at_s, sample.lat_deg, sample.lon_deg, sample.alt_m))
-        else:
-            headings.append((at_s, sample.heading_deg))
-    return Rows(as_rows(headings, 2), as_rows(fixes, 4), is_utc=True)
+            decoder.feed(data)
+    decoder.finish()
+    boots = as_rows(decoder.boots, 2)
+    headings, fixes = as_rows(decoder.headings, 4), as_rows(decoder.fixes, 6)
+    return Rows(_dated(headings, boots), _dated(fixes, boots), is_utc=True)
 
 
-class _DatedTlog(TlogDecoder):
-    """Notes what ties the autopilot's time since boot to UTC."""
+def _dated(rows: Floats, boots: Floats) -> Floats:
+    """By the autopilot's GPS time if it sent any, else by the ground station's clock."""
+    marks, station_s, since_boot_s = rows[:, :3].T
+    utc_s = station_s
+    if len(boots) and len(rows):
+        utc_s = since_boot_s + boots[np.minimum(marks.astype(int), len(boots) - 1), 0]
+        delay_s = station_s - utc_s
+        utc_s[np.abs(delay_s - np.median(boots[:, 1])) > _MAX_LINK_DELAY_S] = np.nan
+    return np.column_stack([utc_s, rows[:, 3:]])
+
+
+class _RowsOfTlog(TlogDecoder):
+    """Keeps each sample with what ties the autopilot's time since boot to UTC."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._station_s: list[float] = []
-        self._boots: list[tuple[int, float]] = []
-
-    def utc_s(self, since_boot_s: Floats) -> Floats:
-        """By the autopilot's GPS time if it sent any, else by the ground station's clock."""
-        station_s = np.array(self._station_s)
-        if not (self._boots and len(station_s)):
-            return station_s
-        rows, boots_s = np.transpose(self._boots)
-        following = np.searchsorted(rows, np.arange(len(station_s)), "right")
-        utc_s = since_boot_s + boots_s[np.minimum(following, len(rows) - 1)]
-        delay_s = station_s - utc_s
-        return np.where(np.abs(delay_s - np.median(delay_s)) < _MAX_LINK_DELAY_S, utc_s, np.nan)
+        #: The UTC of the autopilot's boot, and how far the station's clock was ahead of its own.
+        self.boots: list[tuple[float, float]] = []
+        #: Each row begins with the number of boots so far, the station's time and the autopilot's.
+        self.headings: list[tuple[float | None, ...]] = []
+        self.fixes: list[tuple[float | None, ...]] = []
+        self._has_fix = True
 
     def _read(self, message: bytes) -> list[Sample]:
-        samples = super()._read(message)
-        if samples and isinstance(samples[0], Attitude | Position):
-            self._station_s.append(int.from_bytes(message[: self._prefix_bytes]) / 1e6)
-        return samples
-
-    def _read_time(self, sender: Sender, fields: Fields) -> list[Sample]:
-        utc_us, boot_ms, *_ = fields
-        if sender == self.vehicle and utc_us > _FIRST_UTC_US:
-            self._boots.append((len(self._station_s), utc_us / 1e6 - boot_ms / 1e3))
+        for each in super()._read(message):
+            station_s = int.from_bytes(message[: self._prefix_bytes]) / 1e6
+            when = len(self.boots), station_s, each.time_s
+            if isinstance(each, Attitude):
+                self.headings.append((*when, each.heading_deg))
+            elif isinstance(each, Position) and self._has_fix:
+                self.fixes.append((*when, each.lat_deg, each.lon_deg, each.alt_m))
+            elif isinstance(each, FixState):
+                self._has_fix = each.usable
+            elif isinstance(each, ClockMark) and each.utc_s:
+                self.boots.append((each.utc_s - each.time_s, station_s - each.utc_s))
         return []

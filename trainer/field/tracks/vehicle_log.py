@@ -107,7 +107,9 @@ def read_vehicle_log(path: str | os.PathLike[str], settings: LogSettings) -> Veh
         places = Series.of(time_s, lat_deg + 1j * np.unwrap(lon_deg, period=360))
         needed = headings if settings.use == "heading" else places
         if not len(needed.time_s):
-            raise InputError(f"holds no {'heading' if needed is headings else 'position'} with a time")
+            raise InputError(
+                f"holds no {'heading' if needed is headings else 'position'} with a time"
+            )
     return VehicleLog(
         path,
         headings,
