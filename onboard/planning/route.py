@@ -8,7 +8,7 @@ import numpy as np
 
 from nextlook.onboard.base.angles import CELL_DEG, reported_deg
 from nextlook.onboard.base.answer import Viewpoint
-from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.arrays import Bools, Complexes, Floats
 from nextlook.onboard.base.geo import Place, bearing_deg, toward
 from nextlook.onboard.planning.policy import STEPS
 from nextlook.onboard.planning.settings import PlannerSettings
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 # A longer leg saves little, and strays far from the range that the model was trained on.
 _MAX_LEG_DEG = 30.0
-_MIN_HEIGHT_M = 10.0
+# Room for a fix that wanders, and an aircraft that overshoots, at the edge of the area.
+_EDGE_M = 10.0
 # Where a boat will be later than this is a guess.
 _MAX_LEAD_S = 40.0
 # Time for a pilot to act before a boat crosses the stand-off.
@@ -42,20 +43,40 @@ class Geometry:
 
 
 class Router:
+    """Knows the settings, the area and the model's geometry, and nothing that changes in flight."""
+
     def __init__(self, settings: PlannerSettings, conditions: Conditions) -> None:
         self._settings = settings
-        self._depression_deg = conditions.depression_deg
         nearest_m, farthest_m = conditions.range_m or (0.0, math.inf)
         trained_m = min(max(settings.view_range_m, nearest_m), farthest_m)
         # The stand-off outranks the model: a look outside its ranges is reported, not flown closer.
-        self._range_m = max(trained_m, min(1.05 * settings.standoff_m, settings.view_range_m))
-        self._step_m = self._range_m * math.radians(CELL_DEG)
+        self.range_m = max(trained_m, min(1.05 * settings.standoff_m, settings.view_range_m))
+        #: Why the model cannot be used at the permitted heights, if that is so.
+        self.objection: str | None = None
+        self._heights_m = settings.min_height_m, settings.max_height_m
+        if conditions.depression_deg is not None:
+            self._fit_heights(conditions, conditions.depression_deg)
+        self._step_m = self.range_m * math.radians(CELL_DEG)
         self._still_s = np.abs(STEPS) * self._step_m / settings.speed_mps
         self._area: Area | None = None
         if settings.area is not None:
             from nextlook.onboard.planning import area
 
             self._area = area.Area(settings.area)
+
+    def _fit_heights(self, conditions: Conditions, trained_deg: tuple[float, float]) -> None:
+        """Narrow the permitted heights to those that look down as the training data did."""
+        lowest_m, highest_m = self._heights_m
+        trained_m = [self.range_m * math.tan(math.radians(each)) for each in trained_deg]
+        low_m, high_m = (min(max(each, lowest_m), highest_m) for each in trained_m)
+        self._heights_m = low_m, high_m
+        if not conditions.cover(None, math.degrees(math.atan2(low_m, self.range_m))):
+            bound = "max_height_m" if trained_m[0] > highest_m else "min_height_m"
+            self.objection = (
+                f"the model needs a height of {trained_m[0]:.0f} to {trained_m[1]:.0f} m at "
+                f"{self.range_m:.0f} m, but planner.{bound} is {low_m:g}; change that or "
+                "view_range_m, or train at the heights that you may fly"
+            )
 
     def times_s(self, geometry: Geometry | None, elapsed_s: float) -> Floats:
         """Seconds to fly each of STEPS along the circle; infinite where that is not allowed."""
@@ -68,7 +89,7 @@ class Router:
             round_mps = np.maximum(np.sqrt(spare_m2ps2) - boat_mps.real, 0.1)
             step_s = self._step_m / round_mps
             if self._area is not None:
-                ring_m = self._range_m * outward
+                ring_m = self.range_m * outward
                 inside = self._area.covers(geometry.boat, ring_m * _STEP_BEFORE, ring_m * _RING)
                 # The circle may begin outside the area; once inside, it may not be left again.
                 step_s[~inside & np.logical_or.accumulate(inside, axis=1)] = np.inf
@@ -85,12 +106,12 @@ class Router:
         leg_deg = max(min(turn_deg, _MAX_LEG_DEG), -_MAX_LEG_DEG)
         shorter = math.ceil(abs(leg_deg) / CELL_DEG)
         for share in [1 - step / max(shorter, 1) for step in range(shorter + 1)]:
-            ring_m = toward(here_deg + share * leg_deg, self._range_m)
+            ring_m = toward(here_deg + share * leg_deg, self.range_m)
             lead_s = min(abs(ring_m - own_m) / self._settings.speed_mps, _MAX_LEAD_S)
             for lead_m in dict.fromkeys((geometry.boat_mps * lead_s, 0j)):
                 # The leg must clear the boat both if it holds its course and if it stops.
                 if self._clears(own_m, ring_m) and self._allowed(geometry, ring_m + lead_m):
-                    return self._describe(geometry, ring_m + lead_m, bearing_deg(ring_m))
+                    return self.describe(geometry, ring_m + lead_m, bearing_deg(ring_m))
         return None
 
     def way_out(self, geometry: Geometry) -> Viewpoint | None:
@@ -110,27 +131,47 @@ class Router:
     def _allowed(self, geometry: Geometry, end_m: complex) -> bool:
         if not self._clears(geometry.own_m, end_m):
             return False
-        starts_m, ends_m = [geometry.own_m], [end_m]
         return self._area is None or bool(
-            self._area.covers(geometry.boat, np.array(starts_m), np.array(ends_m))[0]
+            self.inside(geometry.boat, np.array([geometry.own_m]), np.array([end_m]))[0]
         )
 
-    def _describe(self, geometry: Geometry, end_m: complex, seen_from_deg: float) -> Viewpoint:
-        height_m = geometry.height_m
-        if self._depression_deg is not None:
-            low_m, high_m = (
-                self._range_m * math.tan(math.radians(d)) for d in self._depression_deg
-            )
-            wanted_m = (low_m + high_m) / 2 if height_m is None else height_m
-            height_m = min(max(wanted_m, low_m), high_m)
-            # Never advise a descent to the water's edge for the model's sake.
-            height_m = max(height_m, min(wanted_m, _MIN_HEIGHT_M))
-        place = geometry.boat.moved(end_m)
-        return {
-            "lat_deg": round(place.lat_deg, 7),
-            "lon_deg": round(place.lon_deg, 7),
-            "alt_m": None if height_m is None else round(height_m + geometry.water_m, 1),
-            "course_deg": reported_deg(bearing_deg(end_m - geometry.own_m)),
-            "distance_m": round(abs(end_m - geometry.own_m), 1),
-            "bearing_deg": reported_deg(seen_from_deg),
-        }
+    def inside(self, origin: Place, starts_m: Complexes, ends_m: Complexes) -> Bools:
+        """Whether each leg, as offsets from `origin`, stays in the flight area if there is one."""
+        if self._area is None:
+            return np.ones(np.shape(ends_m), bool)
+        return self._area.covers(origin, starts_m, ends_m)
+
+    def may_flee(self, origin: Place, start_m: complex, ends_m: Complexes) -> Bools:
+        """Which legs end well inside the area, and once in it do not leave it."""
+        if self._area is None:
+            return np.ones(len(ends_m), bool)
+        courses = (ends_m - start_m) / np.abs(ends_m - start_m)
+        beyond_m = ends_m + _EDGE_M * courses
+        # An aircraft on the edge is outside it by every other fix, and may be far outside.
+        for starts_m in (start_m + 0 * courses, start_m + _EDGE_M * courses, ends_m):
+            inside = self._area.covers(origin, starts_m, beyond_m)
+            if inside.any() or self._area.holds(origin.moved(start_m)):
+                break
+        return inside
+
+    def describe(self, geometry: Geometry, end_m: complex, seen_from_deg: float) -> Viewpoint:
+        """The leg to `end_m` from the boat, at the permitted height nearest to the present one."""
+        alt_m = None
+        if geometry.height_m is not None:
+            low_m, high_m = self._heights_m
+            alt_m = round(min(max(geometry.height_m, low_m), high_m) + geometry.water_m, 1)
+        return leg_to(geometry.boat, geometry.own_m, end_m, alt_m, seen_from_deg)
+
+
+def leg_to(
+    origin: Place, own_m: complex, end_m: complex, alt_m: float | None, seen_from_deg: float
+) -> Viewpoint:
+    place = origin.moved(end_m)
+    return {
+        "lat_deg": round(place.lat_deg, 7),
+        "lon_deg": round(place.lon_deg, 7),
+        "alt_m": alt_m,
+        "course_deg": reported_deg(bearing_deg(end_m - own_m)),
+        "distance_m": round(abs(end_m - own_m), 1),
+        "bearing_deg": reported_deg(seen_from_deg),
+    }

@@ -18,10 +18,10 @@ from nextlook.onboard.config import (
 )
 from nextlook.onboard.dsp.radar import Radar
 from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.planning.survey import Survey
 from nextlook.onboard.recognition.belief import BeliefSettings
 from nextlook.onboard.team.team import MAX_AIRCRAFT
-from nextlook.trainer.mesh.geometry.body import BUILT_IN
-from nextlook.trainer.sim.boats import DESIGNS
+from nextlook.trainer.mesh.geometry.body import is_built_in
 from nextlook.trainer.sim.data_sets import POINTING_SIGMA_DEG
 from nextlook.trainer.sim.echo import Sea
 from nextlook.trainer.sim.library import Boat
@@ -79,13 +79,6 @@ class BoatUnderWay(Boat):
     def label(self) -> str:
         return self.measured.label if self.measured else super().label
 
-    @property
-    def length_m(self) -> float | None:
-        """None where only its mesh or its measured looks know."""
-        if self.measured:
-            return None
-        return self.mesh.length_m if self.mesh else DESIGNS[self.design].length_m
-
 
 @dataclass(frozen=True)
 class Aircraft:
@@ -107,6 +100,8 @@ class Aircraft:
     alt_bias_m: float | None = bounded(None, -1e4, 1e4)
     #: False for a receiver that gives no altitude.
     sends_altitude: bool = True
+    #: False for a gimbal that does not put its angles in the frames.
+    sends_angles: bool = True
     #: How much stronger every echo is than those that `simulate` makes.
     gain_db: float = bounded(0.0, -60, 60)
     link: Literal["native", "mavlink"] = "native"
@@ -192,6 +187,8 @@ class Scenario:
     belief: BeliefSettings = field(default_factory=BeliefSettings)
     planner: PlannerSettings = field(default_factory=PlannerSettings)
     designate: Designation = field(default_factory=Designation)
+    #: Each boat that is `cued` adds a cue to those given here.
+    survey: Survey | None = None
     own: Own = field(default_factory=Own)
     target: TargetSettings = field(default_factory=TargetSettings)
     antenna: Antenna = field(default_factory=Antenna)
@@ -224,6 +221,8 @@ class Scenario:
             raise InputError("a separate computer reads its real devices itself; remove [inputs]")
         if self.aircraft.imaging and not self.boat.mesh:
             raise InputError(f"frames = {self.aircraft.frames!r} needs a [boat.mesh]")
+        if self.team and self.survey:
+            raise InputError("a team works on one boat; give [survey] or [team], not both")
         if self.team and self.needs_real_time:
             raise InputError("a [team] flies on the rig's clock, without real or paced ports")
         for fault in self.faults:
@@ -293,7 +292,7 @@ def load_scenario(path: Path) -> Scenario:
 
 
 def _with_files_in(folder: Path, boat: BoatUnderWay) -> BoatUnderWay:
-    if boat.mesh and boat.mesh.mesh not in BUILT_IN:
+    if boat.mesh and not is_built_in(boat.mesh.mesh):
         boat = replace(boat, mesh=replace(boat.mesh, mesh=str(folder / boat.mesh.mesh)))
     if boat.measured:
         boat = replace(boat, measured=replace(boat.measured, data=str(folder / boat.measured.data)))

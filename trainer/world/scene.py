@@ -6,7 +6,7 @@ from nextlook.trainer.sim.echo import View
 
 
 @dataclass(frozen=True)
-class Scene:
+class BurstScene:
     #: One for each boat of the fleet, in its order, with the true beam's error from that boat.
     views: list[View]
     #: Which of them is nearest to the beam.

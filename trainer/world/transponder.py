@@ -51,7 +51,8 @@ class Transponder(Device):
         }
 
     def _particulars(self) -> Fields:
-        length_m = round(self._boat.ais_length_m or self._boat.length_m or 0)
+        boat = self._boat
+        length_m = round(boat.ais_length_m or (0 if boat.measured else boat.true_length_m))
         return {
             "type": 5,
             "mmsi": self._mmsi,

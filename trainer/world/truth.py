@@ -6,7 +6,7 @@ from nextlook.onboard.base.advice import Advice
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.base.status import FAULTS
 from nextlook.trainer.world.scenario import Scenario
-from nextlook.trainer.world.scene import Scene
+from nextlook.trainer.world.scene import BurstScene
 from nextlook.trainer.world.vehicles import State, boat_state
 
 # With the paper's chirps, an unknown speed of 8 m/s misplaces a boat by 40 m.
@@ -23,6 +23,8 @@ class Truth:
         self.lowest_m, self.highest_m = math.inf, -math.inf
         #: For each boat, the frames that had it within the half-power beam.
         self.frames_in_beam = [0] * len(scenario.fleet)
+        #: The beam's latest azimuth + i·depression from each boat.
+        self.beam_errors_deg: list[complex] = []
         #: The lines that took a look at something.
         self.looks = 0
         #: Each boat's present decision, and when it was first given.
@@ -62,7 +64,8 @@ class Truth:
         self.lowest_m = min(self.lowest_m, own.alt_m)
         self.highest_m = max(self.highest_m, own.alt_m)
 
-    def note_scene(self, scene: Scene) -> None:
+    def note_scene(self, scene: BurstScene) -> None:
+        self.beam_errors_deg = [view.pointing_error_deg for view in scene.views]
         for number, view in enumerate(scene.views):
             in_beam = abs(view.pointing_error_deg) <= self._scenario.radar.beamwidth_deg / 2
             self.frames_in_beam[number] += in_beam

@@ -1,5 +1,6 @@
 """The simulated flight: it sends bytes, and advice steers its aircraft and antenna."""
 
+import dataclasses
 import math
 from collections.abc import Iterator, Mapping
 
@@ -17,7 +18,7 @@ from nextlook.trainer.world.line_faults import Burst
 from nextlook.trainer.world.radar_head import RadarHead
 from nextlook.trainer.world.radio import SimulatedRadio
 from nextlook.trainer.world.scenario import Scenario
-from nextlook.trainer.world.scene import Scene
+from nextlook.trainer.world.scene import BurstScene
 from nextlook.trainer.world.sighting import direction_deg, view_of
 from nextlook.trainer.world.truth import Truth
 from nextlook.trainer.world.vehicles import Drone, State
@@ -62,7 +63,9 @@ class World:
                 scenario.aircraft, self._origin, self._nose_deg(toward_boat_deg.real)
             )
         self._gimbal = SimulatedGimbal(scenario.gimbal, toward_boat_deg, self._rng)
-        self._operator_frames = scenario.aircraft.operator_frames
+        # In a survey the cues say where to look.
+        self._operator_frames = 0 if scenario.survey else scenario.aircraft.operator_frames
+        self._survey_over = False
         self._frames_to_skip = 0
         self._faults: list[Fault] = []
         # A flight goes on until the loop has had time to show that it got over every fault.
@@ -94,8 +97,8 @@ class World:
 
     @property
     def finished(self) -> bool:
-        decided = self.decision is not None and self.scenario.stop_at_decision
-        ends_s = self._faults_over_s if decided else math.inf
+        done = self._survey_over if self.scenario.survey else self.decision is not None
+        ends_s = self._faults_over_s if done and self.scenario.stop_at_decision else math.inf
         return self.time_s >= min(ends_s, self.scenario.duration_s)
 
     def config(self, ports: Mapping[str, str]) -> Config:
@@ -116,8 +119,19 @@ class World:
             belief=given.belief,
             planner=given.planner,
             designate=given.designate,
+            survey=given.survey and dataclasses.replace(given.survey, cues=self._cues()),
             team=TeamSettings(self.node, launch=self.node) if given.team else None,
         )
+
+    def _cues(self) -> tuple[tuple[float, float], ...]:
+        given, rng = self.scenario, np.random.default_rng([self.scenario.seed, 0, 1])
+        errors = rng.normal(0, math.sqrt(0.5), (len(given.fleet), 2)).tolist()
+        places = [
+            self._origin.moved(complex(*boat.offset_m) + boat.cue_error_m * complex(*error))
+            for boat, error in zip(given.fleet, errors, strict=True)
+            if boat.cued
+        ]
+        return *(given.survey.cues if given.survey else ()), *((*each,) for each in places)
 
     def step(self) -> list[Burst]:
         """One frame interval, which ends with the radar's burst."""
@@ -180,6 +194,10 @@ class World:
         if advice["status"] in (Status.REPEATED_FRAME, Status.OVERLOADED):
             return
         self.decision = advice["decision"]
+        if contacts := advice["contacts"]:
+            self._survey_over = advice["plan"] not in (None, "fly") or all(
+                each["decision"] or each["state"] == "passed_over" for each in contacts
+            )
         self._frames_to_skip = advice["skip_frames"] or 0
         drone, now = self._drone, self._drone.state(self.time_s)
         if viewpoint := advice["viewpoint"]:
@@ -209,14 +227,14 @@ class World:
         """The heading that turns a fixed antenna there."""
         return azimuth_deg - (self.scenario.antenna.azimuth_deg or 0.0)
 
-    def _scene(self, time_s: float) -> Scene:
+    def _scene(self, time_s: float) -> BurstScene:
         own, boats = self._drone.state(time_s), self.truth.boats(time_s)
         beam_deg, reported_deg = self._beam_deg(time_s, own, boats)
         views = [view_of(own, each, beam_deg) for each in boats]
         nearest = min(range(len(views)), key=lambda each: abs(views[each].pointing_error_deg))
         ahead_m = toward(beam_deg.real, abs(boats[nearest].position_m - own.position_m))
         water = view_of(own, State(own.position_m + ahead_m, 0j, 0.0), beam_deg)
-        return Scene(views, nearest, water, reported_deg)
+        return BurstScene(views, nearest, water, reported_deg)
 
     def _beam_deg(
         self, time_s: float, own: State, boats: list[State]
@@ -236,4 +254,5 @@ class World:
             }
             if min(off_deg.values()) < _CAMERA_HALF_VIEW_DEG:
                 gimbal.hold_on(time_s, min(off_deg, key=off_deg.__getitem__))
-        return gimbal.beam_deg(time_s)
+        beam_deg, read_deg = gimbal.beam_deg(time_s)
+        return beam_deg, read_deg if self.scenario.aircraft.sends_angles else None
