@@ -30,7 +30,7 @@ _DOUBT_SIGMAS = 2.0
 _TIE_M = 2.0
 # The ways out that are tried: each course, for each multiple of the viewing range.
 _COURSES = np.exp(2j * np.pi * np.arange(48) / 48)
-_LEGS: Complexes = np.outer(np.geomspace(0.04, 3.2, 12), _COURSES).ravel()
+_LEGS: Complexes = np.ravel(np.geomspace(0.04, 3.2, 12)[:, None] * _COURSES).astype(complex)
 _FEW_LEGS: Complexes = np.outer([0.5, 1.2, 2.5], _COURSES[::4]).ravel()
 
 #: Whether each leg, from one start to each end, stays in the flight area.
