@@ -23,6 +23,8 @@ _MARGIN_SIGMAS = 1.5
 _MAX_AGE_S = 20.0
 # A pilot holds a height no better than this, so a smaller descent is not worth a warning.
 _NEGLIGIBLE_M = 2.0
+# Three times the usual error of a GPS altitude.
+_GPS_ERROR_M = 15.0
 
 
 class Clearance(NamedTuple):
@@ -111,3 +113,17 @@ class HeightGauge:
 
     def _error_m(self, own: Motion) -> float:
         return math.sqrt(self._sigma_m**2 + _DRIFT_M2_PER_S * abs(own.time_s - self._time_s))
+
+
+def implausible_height(
+    alt_m: float, level_m: float | None, settings: PlannerSettings
+) -> str | None:
+    """For a check before any echo: why no aircraft, on the shore or aloft, would be that high."""
+    height_m = alt_m - (level_m or 0.0)
+    if -_GPS_ERROR_M <= height_m <= settings.max_height_m + _GPS_ERROR_M:
+        return None
+    side = "under the water" if height_m < 0 else "over the water, above planner.max_height_m"
+    return (
+        f"an altitude of {alt_m:.0f} m is {abs(height_m):.0f} m {side}; "
+        f"check that the water level (target.alt_m) is {level_m or 0:g} m"
+    )
