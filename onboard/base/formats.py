@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from nextlook.firmware_iface.errors import InputError
 
-Kind = Literal["data set", "flight area", "heading log"]
+Kind = Literal["data set", "flight area", "heading log", "mesh"]
 
 
 class Format(NamedTuple):
@@ -24,6 +24,7 @@ class Format(NamedTuple):
 _AREAS = "nextlook.onboard.planning.area_files"
 _DATA = "nextlook.onboard.datasets"
 _FIELD = "nextlook.trainer.field"
+_MESHES = "nextlook.trainer.mesh.geometry.mesh_files"
 _TRACKS = f"{_FIELD}.tracks"
 #: NMEA has no name of its own: ships' loggers use the date, the instrument or nothing.
 _ANY_OTHER = "*"
@@ -47,6 +48,13 @@ FORMATS: dict[Kind, tuple[Format, ...]] = {
         Format("MAVLink telemetry", (".tlog",), f"{_TRACKS}.tlog:read_tlog"),
         Format("tables", (".csv", ".tsv", ".txt"), f"{_TRACKS}.text_logs:read_text"),
         Format("NMEA 0183", (".nmea", ".log", _ANY_OTHER), f"{_TRACKS}.text_logs:read_text"),
+    ),
+    "mesh": (
+        Format("STL", (".stl",), f"{_MESHES}:read_stl"),
+        Format("Wavefront", (".obj",), f"{_MESHES}:read_obj"),
+        Format("PLY", (".ply",), f"{_MESHES}:read_ply"),
+        Format("glTF", (".glb", ".gltf"), f"{_MESHES}:read_gltf"),
+        Format("COLLADA", (".dae",), f"{_MESHES}:read_collada"),
     ),
 }
 
