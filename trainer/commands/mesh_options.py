@@ -17,9 +17,14 @@ _SIGNED_OPTIONS = ("--up", "--forward", "--aspects", "--elevations", "--snr-db")
 
 def add_mesh_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("meshes").add_argument
-    add("--length-m", type=float, metavar="M", help="scale to this length (default: unit is 1 m)")
-    add("--up", metavar="AXIS", help="the file's axis: x, y, z, -x, -y or -z (z)")
-    add("--forward", metavar="AXIS", help="the file's axis to the bow (x)")
+    add("--length-m", type=float, metavar="M", help="scale to this length from bow to stern")
+    add("--unit", help="of the file: m, cm, mm, in or ft (the one that it states, or else m)")
+    add(
+        "--up",
+        metavar="AXIS",
+        help="the file's axis: x, y, z, -x, -y or -z (y for glTF, or else z)",
+    )
+    add("--forward", metavar="AXIS", help="the file's axis to the bow (z for glTF, or else x)")
     add("--reflectivity", type=float, metavar="SHARE", help="of power, 0 to 1")
     add(
         "--part",

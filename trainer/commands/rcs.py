@@ -1,6 +1,7 @@
 """`nextlook rcs`: a mesh's radar cross-section by aspect."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,13 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.base.overwriting import protect
 from nextlook.onboard.base.settings import bounded, parse
+from nextlook.onboard.base.wording import printable
 from nextlook.onboard.base.writing import json_line
+from nextlook.onboard.dsp.radar import LIGHT_MPS
 from nextlook.trainer.commands import mesh_options
-from nextlook.trainer.mesh.geometry.body import BUILT_IN, load_body
+from nextlook.trainer.mesh.geometry.body import BUILT_IN, load_body, measures
 from nextlook.trainer.mesh.sweep import TUBES, sweep_rcs_m2
 
 _NO_RETURN_DBSM = -200.0
+# A measured model aircraft of five to eight wavelengths came out 3 to 4.8 dB off.
+_FEWEST_WAVELENGTHS = 10
 _PICTURES = (".png", ".svg", ".pdf")
 
 
@@ -34,7 +40,16 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     if afloat and options.elevation <= 0:
         raise InputError("over a sea, --elevation must be above 0")
     spec = mesh_options.mesh_spec(options, afloat=afloat)
+    protect([Path(spec.mesh)])
     body = load_body(spec)
+    print(printable(measures(spec.name, body.mesh.size_m)), file=sys.stderr)
+    wavelengths = body.mesh.size_m.max() * options.ghz * 1e9 / LIGHT_MPS
+    if wavelengths < _FEWEST_WAVELENGTHS:
+        print(
+            f"only {wavelengths:.2g} wavelengths long: rays describe so small a target poorly, "
+            "and these figures may be 5 dB off, or more under five wavelengths",
+            file=sys.stderr,
+        )
 
     if options.preview:
         # Imported late: matplotlib takes longer to load than a short sweep takes to run.
@@ -71,7 +86,11 @@ def _options(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.N
         "example: nextlook rcs trawler --ghz 10 --elevation 5 --plot rcs.png --preview mesh.png"
     )
     add = parser.add_argument
-    add("mesh", metavar="MESH", help=f"an STL, OBJ, PLY or GLB file, or {', '.join(BUILT_IN)}")
+    add(
+        "mesh",
+        metavar="MESH",
+        help=f"an STL, OBJ, PLY, glTF or COLLADA file, or {', '.join(BUILT_IN)}",
+    )
     add("--ghz", type=float, default=_Limits.ghz, help="frequency (default: %(default)g)")
     add("--elevation", type=float, default=0.0, metavar="DEG", help="of the radar (default: 0)")
     add(

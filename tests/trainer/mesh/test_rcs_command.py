@@ -28,7 +28,7 @@ def test_defaults_are_a_smooth_conductor_and_aspect_runs_to_starboard(corner, tm
     expected_dbsm = db(4 * np.pi * 0.3**4 / 3 / 0.003189**2)
     assert port == {"aspect_deg": -45, "rcs_dbsm": pytest.approx(expected_dbsm, abs=0.2)}
     assert starboard["rcs_dbsm"] < expected_dbsm - 30
-    assert result.stderr == ""
+    assert result.stderr == "wood: length 0.3 m, beam 0.3 m, height 0.3 m\n"
     assert imread(plot).std() > 0 < imread(preview).std()
 
 
@@ -39,13 +39,29 @@ def test_axes_and_length_apply(capsys, corner):
     assert turned - plain == pytest.approx(db(16), abs=0.2)
 
 
+def test_a_target_of_few_wavelengths_is_said_to_be(capsys, corner):
+    for ghz, said in ((6, True), (12, False)):
+        assert main(["rcs", str(corner), "--ghz", str(ghz), "--aspects", "0"]) == 0
+        assert ("only 6 wavelengths long" in capsys.readouterr().err) == said
+
+
 def test_no_return_prints_minus_200(capsys, corner):
     assert rcs_dbsm(capsys, corner, "--reflectivity", 0, "--aspects", "0:360:120") == [-200] * 3
 
 
 def test_a_sea_makes_a_wall_bright_from_above(capsys, tmp_path):
     trimesh.Trimesh(**trimesh.triangles.to_kwargs(plate(1, 1))).export(tmp_path / "wall.ply")
-    arguments = tmp_path / "wall.ply", "--elevation", 20, "--aspects", 0
+    arguments = (
+        tmp_path / "wall.ply",
+        "--up",
+        "z",
+        "--forward",
+        "x",
+        "--elevation",
+        20,
+        "--aspects",
+        0,
+    )
     (dry,), (afloat,) = (
         rcs_dbsm(capsys, *arguments),
         rcs_dbsm(capsys, *arguments, "--wave-height-m", 0),

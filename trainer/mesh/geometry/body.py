@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
-from nextlook.firmware_iface.errors import InputError
+from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.settings import bounded
 from nextlook.trainer.mesh.geometry.airframes import AIRFRAMES
@@ -16,10 +15,16 @@ from nextlook.trainer.mesh.geometry.boats import AFLOAT
 from nextlook.trainer.mesh.geometry.generated import generated_boat
 from nextlook.trainer.mesh.geometry.materials import reflectivities
 from nextlook.trainer.mesh.geometry.mesh import Mesh, area_vectors_m2, assemble
+from nextlook.trainer.mesh.geometry.placing import (
+    LARGEST_M,
+    SMALLEST_M,
+    Axis,
+    Conventions,
+    Unit,
+    placed,
+)
 from nextlook.trainer.mesh.geometry.shapes import box
 from nextlook.trainer.mesh.geometry.slicy import slicy
-
-Axis = Literal["x", "y", "z", "+x", "+y", "+z", "-x", "-y", "-z"]
 
 BUILT_IN: dict[str, Callable[[], Mesh]] = {
     **AFLOAT,
@@ -28,8 +33,6 @@ BUILT_IN: dict[str, Callable[[], Mesh]] = {
 }
 _GENERATED = re.compile(r"generated-mesh-(\d{1,15})")
 _GENERATED_LENGTH_M = 10.0
-# From a calibration bead to the longest ship. Beyond these the file's unit is surely not metres.
-_SMALLEST_M, _LARGEST_M = 0.001, 500
 
 
 @dataclass(frozen=True)
@@ -40,15 +43,15 @@ class MeshSpec:
     mesh: str
     #: The class name; by default the file's, without its suffix.
     name: str = ""
-    #: Scales the mesh to this length from bow to stern. Without it the unit is the metre.
-    length_m: float | None = bounded(None, _SMALLEST_M, _LARGEST_M)
-    #: The file's axes. Built-in meshes know their own.
-    up: Axis = "z"
-    forward: Axis = "x"
+    #: Scales the mesh to this length from bow to stern.
+    length_m: float | None = bounded(None, SMALLEST_M, LARGEST_M)
+    #: The file's axes: by default its format's, or else z and x. Built-in meshes know their own.
+    up: Axis | None = None
+    forward: Axis | None = None
     #: By default everything floats except the airframes and Slicy.
     afloat: bool | None = None
     #: Above the lowest point; by default 5% of the length, or a quarter of the height if less.
-    waterline_m: float | None = bounded(None, 0, _LARGEST_M)
+    waterline_m: float | None = bounded(None, 0, LARGEST_M)
     #: The share of power reflected by parts whose names contain each key.
     materials: dict[str, float] = field(
         default_factory=dict, hash=False, metadata={"bounds": (0, 1)}
@@ -58,9 +61,11 @@ class MeshSpec:
     #: The standard deviation of the surface's height.
     roughness_m: float = bounded(0.0002, 0, 0.1)
     bounces: int = bounded(3, 1, 100)
+    #: The file's, where no length is given: by default the one that it states, or else the metre.
+    unit: Unit | None = None
 
     def __post_init__(self) -> None:
-        if self.up[-1] == self.forward[-1]:
+        if self.up and self.forward and self.up[-1] == self.forward[-1]:
             raise InputError(f"{self.mesh}: up and forward are both along {self.up[-1]}")
         if not self.name:
             object.__setattr__(self, "name", Path(self.mesh).stem)
@@ -82,38 +87,30 @@ def is_built_in(name: str) -> bool:
 
 
 def load_body(spec: MeshSpec) -> Body:
-    mesh = _find(spec)
-    if spec.length_m is not None:
-        if mesh.size_m[0] <= 1e-6 * mesh.size_m.max():
-            raise InputError(f"{spec.mesh}: has no length along {spec.forward}; check the axes")
-        mesh = mesh.moved(np.eye(3) * spec.length_m / mesh.size_m[0])
-    length_m, _, height_m = size_m = mesh.size_m
-    if not _SMALLEST_M <= size_m.max() <= _LARGEST_M:
-        raise InputError(
-            f"{spec.mesh}: {size_m.max():.3g} m across is not a plausible size; "
-            "give its true length (--length-m) and check its axes"
-        )
-
-    afloat = spec.afloat
-    if afloat is None:
-        afloat = spec.mesh in AFLOAT or spec.mesh not in BUILT_IN
-    lowest_m = mesh.vertices_m.min(axis=0)
-    origin_m = lowest_m + size_m / 2
-    if afloat:
-        waterline_m = spec.waterline_m
-        if waterline_m is None:
-            drawn_afloat = spec.mesh in AFLOAT or _GENERATED.fullmatch(spec.mesh)
-            waterline_m = -lowest_m[2] if drawn_afloat else min(length_m / 20, height_m / 4)
-        if waterline_m >= height_m:
-            raise InputError(f"{spec.mesh}: only {height_m:.3g} m tall, so wholly under water")
-        origin_m[2] = lowest_m[2] + waterline_m
-    try:
+    """Raises InputError, naming the mesh, if it cannot be read or is not shaped as described."""
+    drawn_afloat = spec.mesh in AFLOAT or bool(_GENERATED.fullmatch(spec.mesh))
+    afloat = (drawn_afloat or spec.mesh not in BUILT_IN) if spec.afloat is None else spec.afloat
+    with blaming(spec.mesh):
+        mesh = _built_in(spec) if is_built_in(spec.mesh) else _from_file(spec, afloat)
+        length_m, _, height_m = size_m = mesh.size_m
+        lowest_m = mesh.vertices_m.min(axis=0)
+        origin_m = lowest_m + size_m / 2
+        if afloat:
+            waterline_m = spec.waterline_m
+            if waterline_m is None:
+                waterline_m = -lowest_m[2] if drawn_afloat else min(length_m / 20, height_m / 4)
+            if waterline_m >= height_m:
+                raise InputError(f"only {height_m:.3g} m tall, so wholly under water")
+            origin_m[2] = lowest_m[2] + waterline_m
         reflectivity = reflectivities(mesh.part_names, spec.materials, spec.reflectivity)
-    except InputError as error:
-        raise InputError(f"{spec.mesh}: {error}") from None
     return Body(
         mesh.moved(np.eye(3), -origin_m), reflectivity, spec.roughness_m, afloat, spec.bounces
     )
+
+
+def measures(name: str, size_m: Floats) -> str:
+    """What a user should check before trusting any figure from a mesh."""
+    return "{}: length {:.3g} m, beam {:.3g} m, height {:.3g} m".format(name, *size_m)
 
 
 def varied(body: Body, rng: np.random.Generator) -> Body:
@@ -154,21 +151,20 @@ def _with_gear(mesh: Mesh, rng: np.random.Generator) -> Mesh:
     return assemble(pieces)
 
 
-def _find(spec: MeshSpec) -> Mesh:
-    if spec.mesh in BUILT_IN:
-        return BUILT_IN[spec.mesh]()
+def _built_in(spec: MeshSpec) -> Mesh:
     if generated := _GENERATED.fullmatch(spec.mesh):
-        return generated_boat(int(generated[1]), spec.length_m or _GENERATED_LENGTH_M)
+        mesh = generated_boat(int(generated[1]), spec.length_m or _GENERATED_LENGTH_M)
+    else:
+        mesh = BUILT_IN[spec.mesh]()
+    return mesh.moved(np.eye(3) * spec.length_m / mesh.size_m[0]) if spec.length_m else mesh
+
+
+def _from_file(spec: MeshSpec, afloat: bool) -> Mesh:
     path = Path(spec.mesh)
     if not path.suffix and not path.exists():
-        raise InputError(f"{spec.mesh}: neither a file nor one of {', '.join(BUILT_IN)}")
+        raise InputError(f"neither a file nor one of {', '.join(BUILT_IN)}")
     # Imported late: naming a mesh must not need the `sim` extra.
     from nextlook.trainer.mesh.geometry.mesh_files import read_mesh
 
-    forward, up = _direction(spec.forward), _direction(spec.up)
-    return read_mesh(path).moved([forward, np.cross(up, forward), up])
-
-
-def _direction(axis: Axis) -> Floats:
-    direction: Floats = np.eye(3)["xyz".index(axis[-1])]
-    return -direction if axis[0] == "-" else direction
+    file, said = read_mesh(path), Conventions(spec.unit, spec.up, spec.forward)
+    return placed(file.mesh, file.conventions, said, spec.length_m, afloat=afloat)

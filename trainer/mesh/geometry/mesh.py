@@ -28,8 +28,8 @@ class Mesh:
 
     @property
     def size_m(self) -> Floats:
-        size_m: Floats = np.ptp(self.vertices_m, axis=0)
-        return size_m
+        lowest_m, highest_m = _bounds(self.vertices_m)
+        return highest_m - lowest_m
 
     def moved(self, matrix: ArrayLike, shift_m: ArrayLike = 0.0) -> "Mesh":
         vertices_m = self.vertices_m @ np.transpose(matrix) + np.asarray(shift_m)
@@ -45,17 +45,26 @@ def area_vectors_m2(triangles_m: Floats) -> Floats:
 def assemble(pieces: Iterable[tuple[str, Floats]]) -> Mesh:
     """Weld named sets of triangles, dropping faces that are repeated or have no area."""
     names, sets = zip(*pieces, strict=True)
-    part_names = tuple(dict.fromkeys(names))
-    parts = np.repeat([part_names.index(name) for name in names], [len(each) for each in sets])
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    parts = np.repeat([numbers[name] for name in names], [len(each) for each in sets])
     corners_m = np.concatenate(sets, dtype=float).reshape(-1, 3)
 
-    grain_m = _WELD * (np.ptp(corners_m, axis=0).max() or 1)
-    cells = np.rint((corners_m - corners_m.min(axis=0)) / grain_m).astype(np.int64)
-    keys = cells @ [1, 2**21, 2**42]
-    _, first, faces = np.unique(keys, return_index=True, return_inverse=True)
+    lowest_m, highest_m = _bounds(corners_m)
+    grain_m = _WELD * ((highest_m - lowest_m).max() or 1)
+    cells = np.rint((corners_m - lowest_m) / grain_m).astype(np.int64)
+    _, first, faces = np.unique(cells @ [1, 2**21, 2**42], return_index=True, return_inverse=True)
     vertices_m, faces = corners_m[first], faces.reshape(-1, 3)
 
-    keep = np.sort(np.unique(np.sort(faces), axis=0, return_index=True)[1])
-    keep = keep[np.linalg.norm(area_vectors_m2(vertices_m[faces[keep]]), axis=1) > grain_m**2]
-    used, faces = np.unique(faces[keep], return_inverse=True)
-    return Mesh(vertices_m[used], faces.reshape(-1, 3), parts[keep], part_names)
+    a, b, c = np.sort(faces).T
+    side = a * len(vertices_m) + b
+    order = np.lexsort((c, side))
+    keep = np.linalg.norm(area_vectors_m2(vertices_m[faces]), axis=1) > grain_m**2
+    keep[order[1:][(np.diff(side[order]) == 0) & (np.diff(c[order]) == 0)]] = False
+    used = np.bincount(faces[keep].ravel(), minlength=len(vertices_m)) > 0
+    return Mesh(vertices_m[used], (np.cumsum(used) - 1)[faces[keep]], parts[keep], tuple(numbers))
+
+
+def _bounds(points_m: Floats) -> tuple[Floats, Floats]:
+    # Column by column, which numpy does several times faster than down the first axis.
+    lowest_m, highest_m = np.transpose([(axis.min(), axis.max()) for axis in points_m.T])
+    return lowest_m, highest_m
