@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextlook.firmware_iface.decoder import Decoder
+from nextlook.firmware_iface.devices.operator import parse_command
 from nextlook.firmware_iface.devices.values import compass_deg
 from nextlook.firmware_iface.framing import Deframer, Message, pack
+from nextlook.firmware_iface.packing import Packing
 from nextlook.firmware_iface.samples import (
     Attitude,
     ClockMark,
@@ -41,6 +43,7 @@ _POSE_NUMBERS = [
 # Squares and sums of these still fit in float32.
 _MAX_SAMPLE = 1e12
 _MAX_POWER = 1e30
+_MAX_CHANNELS = 256
 # Each kind of imaging frame, and the range that each of its numbers must lie in.
 _IMAGING: dict[str, tuple[type[Image | PhaseHistory], dict[str, tuple[float, float]]]] = {
     "image": (Image, {"range_m": (0.1, 1e6), "pixel_m": (1e-4, 1e3)}),
@@ -82,12 +85,22 @@ def encode_frame(frame: Frame) -> bytes:
         }
         if isinstance(frame, IfFrame):
             body = {"type": "if", "chirps": len(frame.samples)} | body
+            if frame.packing:
+                body |= _packed_fields(frame, _IF_TYPES[name])
         else:
             kind = "image" if isinstance(frame, Image) else "phase_history"
             numbers = {key: getattr(frame, key) for key in _IMAGING[kind][1]}
             body = {"type": kind, "rows": len(frame.samples)} | numbers | body
     angles = {"azimuth_deg": frame.azimuth_deg, "depression_deg": frame.depression_deg}
     return _encode_timed(body | {"sequence": frame.sequence} | angles, frame.time_s)
+
+
+def _packed_fields(frame: IfFrame, word_type: str) -> Message:
+    cube = frame.unpack(frame.samples)
+    _, transmitters, receivers, _ = cube.shape
+    words = np.ascontiguousarray(cube).view(np.float32) if frame.iq else cube
+    data = words.astype(word_type).tobytes()
+    return {"iq": frame.iq, "transmitters": transmitters, "receivers": receivers, "data": data}
 
 
 def encode_pose(position: Position | None, attitude: Attitude | None) -> bytes:
@@ -155,19 +168,39 @@ def _frame_fields(message: Message) -> dict[str, Any]:
     }
 
 
-def _matrix(message: Message, rows: int) -> NDArray[Any]:
+def _words(message: Message, rows: int) -> NDArray[Any]:
     samples = np.frombuffer(message["data"], _IF_TYPES[message["format"]])
     if not samples.size or rows < 1:
         raise ValueError("no samples")
     if samples.dtype.kind == "f" and not (np.abs(samples) < _MAX_SAMPLE).all():
         raise ValueError("samples out of range")
-    if message.get("iq"):
-        samples = samples.astype(np.float32).view(np.complex64)
     return samples.reshape(rows, -1)
 
 
+def _matrix(message: Message, rows: int) -> NDArray[Any]:
+    words = _words(message, rows)
+    return words.astype(np.float32).view(np.complex64) if message.get("iq") else words
+
+
 def _read_if(message: Message) -> list[Sample]:
-    return [IfFrame(samples=_matrix(message, message["chirps"]), **_frame_fields(message))]
+    fields = _frame_fields(message)
+    counts = (
+        message.get("transmitters", 1),
+        message.get("receivers", 1),
+        1 + bool(message.get("iq")),
+    )
+    if not all(type(count) is int and 1 <= count <= _MAX_CHANNELS for count in counts):
+        raise ValueError("channels")
+    transmitters, receivers, parts = counts
+    if transmitters == receivers == 1:
+        return [IfFrame(samples=_matrix(message, message["chirps"]), **fields)]
+    words = _words(message, message["chirps"])
+    samples, rest = divmod(words.shape[1], transmitters * receivers * parts)
+    if rest:
+        raise ValueError("size")
+    axes = ("transmitter", transmitters), ("receiver", receivers), ("sample", samples)
+    packing = Packing((*axes, ("part", 2)) if parts == 2 else axes)
+    return [IfFrame(samples=words, packing=packing, **fields)]
 
 
 def _read_imaging(message: Message) -> list[Sample]:
@@ -227,10 +260,15 @@ def _read_clock(message: Message) -> list[Sample]:
     return [] if time_s is None else [ClockMark(time_s=time_s)]
 
 
+def _read_command(message: Message) -> list[Sample]:
+    return [parse_command(str(message["text"]))]
+
+
 _READERS: dict[str, Callable[[Message], list[Sample]]] = {
     "if": _read_if,
     "profile": _read_profile,
     **dict.fromkeys(_IMAGING, _read_imaging),
     "pose": _read_pose,
     "clock": _read_clock,
+    "command": _read_command,
 }

@@ -17,11 +17,20 @@ SPAN_BINS = 2 * LONGEST_BINS
 #: The smallest floor, which keeps ratios finite where a profile is all zeros.
 TINY_POWER = 1e-30
 
+# 6 dB. However many chirps are averaged, the sea itself is not smoother than this.
 _MIN_THRESHOLD = 4.0
 # Standard deviations of noise that a bin must exceed: one false bin in a thousand million.
 _FALSE_ALARM_SIGMAS = 6.0
-# A sea spike clears the threshold in a bin or two; a target holds this many thresholds in all.
-_MIN_THRESHOLDS = 4.0
+#: A sea spike clears the threshold in a bin or two; a target holds this many thresholds in all.
+MIN_THRESHOLDS = 4.0
+# A return's length counts the bins within 30 dB of its peak, which leaves out a Hann window's
+# sidelobes.
+_EXTENT_SHARE = 1e-3
+# In K-distributed clutter of shape 0.5, one bin in a million is eight times as tall as the
+# tallest of a quiet block of 16. The second figure keeps plain noise under the usual threshold.
+_BLOCK_BINS = 16
+_SPIKE_GROWTH = 8.0
+_SMOOTH_TALLEST = 1.2
 
 
 @dataclass(slots=True)
@@ -33,14 +42,30 @@ class Detection:
     length_bins: int
     energy: float
     floor: float
+    first_bin: int = 0
+    #: From Doppler, where chirps are fast enough; positive outward. Of the rates that look alike,
+    #: `Radar.rate_span_mps` apart, it is the one nearest to what was expected.
+    rate_mps: float | None = None
+    rate_sigma_mps: float = math.inf
+    #: To the right of the antenna's axis, where a row of receivers measures it.
+    off_axis_deg: float | None = None
+    off_axis_sigma_deg: float = math.inf
+    #: The profile of its own Doppler band, on the same bins as the one that was searched.
+    band_power: Floats | None = None
+    #: How many independent powers each bin of that profile averages.
+    band_looks: float = 0.0
+
+    @property
+    def bins(self) -> range:
+        return range(self.first_bin, self.first_bin + self.length_bins)
 
 
 @functools.lru_cache(maxsize=8)
-def detection_threshold(chirps: int) -> float:
-    """Power over the floor that marks a target: 6 dB, or more if few chirps were averaged."""
+def detection_threshold(looks: float) -> float:
+    """Power over the floor that marks a target: 6 dB, or more if few powers were averaged."""
     # The Wilson–Hilferty form of the gamma distribution's quantile, relative to its median.
     return max(
-        _MIN_THRESHOLD, (1 + _FALSE_ALARM_SIGMAS * 3 * math.sqrt(chirps) / (9 * chirps - 1)) ** 3
+        _MIN_THRESHOLD, (1 + _FALSE_ALARM_SIGMAS * 3 * math.sqrt(looks) / (9 * looks - 1)) ** 3
     )
 
 
@@ -83,34 +108,63 @@ def blind_zone_bins(bins: int) -> int:
     return max(3, bins // 200)
 
 
+def _spike_level(profile: Floats, floor: Floats, span_bins: int) -> Floats:
+    """What the spikes of a rough sea seldom reach, judged by the tallest bins of the quiet blocks.
+
+    Spikes are scattered over all ranges, whereas a boat leaves a quarter of the blocks untouched.
+    """
+    blocks = len(profile) // _BLOCK_BINS
+    tallest = profile[: blocks * _BLOCK_BINS].reshape(blocks, -1).max(axis=1)
+    count = min(span_bins // _BLOCK_BINS, blocks)
+    quiet = np.sort(sliding_window_view(tallest, count))[:, (count - 1) // 4]
+    window = (np.arange(len(profile)) // _BLOCK_BINS - count // 2).clip(0, len(quiet) - 1)
+    return _SPIKE_GROWTH * (quiet[window] - _SMOOTH_TALLEST * floor)
+
+
 def detect(
-    profile: Floats, chirps: int = 16, longest_bins: int = LONGEST_BINS, blind_bins: int = 0
+    profile: Floats,
+    looks: float = 16,
+    longest_bins: int = LONGEST_BINS,
+    blind_bins: int = 0,
+    gap_bins: int | None = None,
 ) -> list[Detection]:
-    """Every return in one profile, nearest first. Scatterers close together make one return."""
-    threshold = detection_threshold(chirps)
-    floor = noise_floor(profile[None], threshold, max(SPAN_BINS, 2 * longest_bins))[0]
-    (hits,) = _above(profile, threshold * floor, blind_bins).nonzero()
+    """Every return in one profile, nearest first.
+
+    Each bin is the mean of `looks` independent powers. Scatterers up to `gap_bins` apart, by
+    default a third of the longest target, make one return.
+    """
+    threshold, span_bins = detection_threshold(looks), max(SPAN_BINS, 2 * longest_bins)
+    floor = noise_floor(profile[None], threshold, span_bins)[0]
+    level = threshold * floor
+    (hits,) = _above(profile, level, blind_bins).nonzero()
     if not len(hits):
         return []
-    gap_bins, pairs = max(longest_bins // 3, 1), enumerate(itertools.pairwise(hits.tolist()), 1)
+    gap_bins = gap_bins or max(longest_bins // 3, 1)
+    if hits.item(-1) - hits.item(0) > LONGEST_BINS and len(profile) >= SPAN_BINS:
+        level = np.maximum(level, _spike_level(profile, floor, span_bins))
+        hits = hits[profile[hits] > level[hits]]
+    pairs = enumerate(itertools.pairwise(hits.tolist()), 1)
     edges = [0, *(index for index, (last, this) in pairs if this - last > gap_bins), len(hits)]
     detections = []
-    for start, stop in itertools.pairwise(edges):
+    for start, stop in itertools.pairwise(edges) if len(hits) else ():
         bins = hits[start:stop]
         power = profile[bins]
-        peak_bin = bins.item(power.argmax())
-        energy, local_floor = float(np.add.reduce(power)), floor.item(peak_bin % len(floor))
-        if energy >= _MIN_THRESHOLDS * threshold * local_floor:
-            amplitude = np.sqrt(power)
+        peak_bin, energy = bins.item(power.argmax()), float(np.add.reduce(power))
+        if energy >= MIN_THRESHOLDS * level.item(peak_bin % len(level)):
+            strong = power >= _EXTENT_SHARE * profile.item(peak_bin)
+            bins, amplitude = bins[strong], np.sqrt(power[strong])
             centre_bin = float(amplitude.dot(bins)) / float(np.add.reduce(amplitude))
-            length_bins = bins.item(-1) - bins.item(0) + 1
-            detections.append(Detection(peak_bin, centre_bin, length_bins, energy, local_floor))
+            first_bin, local_floor = bins.item(0), floor.item(peak_bin % len(floor))
+            length_bins = bins.item(-1) - first_bin + 1
+            detections.append(
+                Detection(peak_bin, centre_bin, length_bins, energy, local_floor, first_bin)
+            )
     return detections
 
 
-def strongest_returns(profiles: Floats) -> tuple[Ints, Floats]:
+def strongest_returns(profiles: Floats, span_bins: int = SPAN_BINS) -> tuple[Ints, Floats]:
     """For rows known to hold a target: its strongest bin, and the floor there."""
-    floor = noise_floor(profiles, _MIN_THRESHOLD)
+    floor = noise_floor(profiles, _MIN_THRESHOLD, span_bins)
     above = _above(profiles, _MIN_THRESHOLD * floor, blind_zone_bins(profiles.shape[1]))
     peaks = np.where(above.any(axis=1), (profiles * above).argmax(axis=1), profiles.argmax(axis=1))
     return peaks, floor[np.arange(len(peaks)), peaks % floor.shape[1]]

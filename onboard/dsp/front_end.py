@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nextlook.onboard.base.arrays import Complexes, Floats
+from nextlook.firmware_iface.samples import IfFrame
+from nextlook.onboard.base.arrays import Bools, Complexes, Floats
+from nextlook.onboard.dsp.radar import HANN_NOISE_BINS
 
 # A Kaiser filter six blocks long, on a band oversampled twice, keeps aliases below -100 dB.
 _TAPS = 6
@@ -19,20 +21,50 @@ _WALK_STEP_BINS = 0.2
 # Those of a wide gate are seldom needed twice, and would swell the cache to megabytes.
 _MAX_KEPT_WEIGHTS = 8000
 _FULL_SCALE = 32767
+# Working receivers' noise agrees within a few decibels. One 10 dB off is broken; at 40 dB under
+# the loudest it is silent, however many others are too.
+_UNLIKE_RATIO = 10.0
+_SILENT_RATIO = 1e-4
 
 
-def bin_count(samples: NDArray[Any]) -> int:
+def bin_count(frame: IfFrame) -> int:
     """Real samples cannot tell positive from negative beat frequencies, and so give half."""
-    return int(samples.shape[1] if samples.dtype.kind == "c" else samples.shape[1] // 2)
+    return frame.samples_per_chirp if frame.iq else frame.samples_per_chirp // 2
 
 
-def is_clipped(samples: NDArray[Any]) -> bool:
+def is_clipped(frame: IfFrame | NDArray[Any]) -> bool:
     """Whether a 16-bit ADC saturates, which fills the profile with targets that are not there."""
-    middle = samples[len(samples) // 2]
+    if not isinstance(frame, IfFrame):
+        frame = IfFrame(sequence=0, samples=frame)
+    middle = frame.samples[len(frame.samples) // 2, None]
     if middle.dtype != np.int16 or -_FULL_SCALE < middle.min() <= middle.max() < _FULL_SCALE:
         return False
-    clipped = (middle >= _FULL_SCALE) | (middle <= -_FULL_SCALE)
-    return int(np.count_nonzero(clipped)) > len(middle) // 1000
+    channels = frame.unpack(middle).reshape(-1, frame.samples_per_chirp)
+    # A dead receiver may rest at full scale, and is left out of the profile anyway.
+    if (varying := (channels != channels[:, :1]).any(axis=1)).any():
+        channels = channels[varying]
+    clipped = (np.abs(channels.real + 0.0) >= _FULL_SCALE) | (np.abs(channels.imag) >= _FULL_SCALE)
+    return int(np.count_nonzero(clipped)) > clipped.size // 1000
+
+
+def live_channels(profiles: Floats) -> Bools:
+    """Which channels work, from a profile of each: a broken one's noise is unlike the others'."""
+    floors = np.sort(profiles)[:, profiles.shape[1] // 2].tolist()
+    sounding = sorted(floor for floor in floors if floor >= _SILENT_RATIO * max(floors))
+    usual = sounding[len(sounding) // 2]
+    return np.array([usual / _UNLIKE_RATIO <= floor <= usual * _UNLIKE_RATIO for floor in floors])
+
+
+def mean_profile(
+    frame: IfFrame, walk_bins: float = 0.0, gate: range | None = None
+) -> tuple[Floats, int]:
+    """`range_profile`, averaged over the channels that work, and how many powers that averages."""
+    if frame.packing is None:
+        return range_profile(frame.samples, walk_bins, gate), len(frame.samples)
+    cube = frame.unpack(frame.samples).reshape(len(frame.samples), -1, frame.samples_per_chirp)
+    profiles = np.array([range_profile(each, walk_bins, gate) for each in cube.swapaxes(0, 1)])
+    profiles = profiles[live_channels(profiles)]
+    return profiles.mean(axis=0), len(profiles) * len(cube)
 
 
 def range_profile(
@@ -45,19 +77,34 @@ def range_profile(
     same bins for a fraction of the work.
     """
     chirps, length = samples.shape
-    gate = range(bin_count(samples)) if gate is None else gate
+    gate = gate or range(length if samples.dtype.kind == "c" else length // 2)
     block = _block_length(length, len(gate))
     series = _decimate(samples, block, gate.start + len(gate) // 2) if block > 1 else samples
-    weights = _weights if series.size <= _MAX_KEPT_WEIGHTS else _weights.__wrapped__
-    steps = round(walk_bins * chirps / _WALK_STEP_BINS)
-    # Walking inward is walking outward with the chirps in reverse order.
-    aligned = series * weights(length, block, chirps, abs(steps))[:: -1 if steps < 0 else 1]
+    aligned = series * aligning_window(length, chirps, walk_bins, block)
     spectra = np.fft.fft(aligned.astype(np.complex64, copy=False), norm="forward").view(np.float32)
     squares = np.einsum("cb,cb->b", spectra, spectra)
     bins = np.arange(gate.start, gate.stop) % (length // block)
     power: Floats = (squares[::2] + squares[1::2]).take(bins)
     power /= _filter_gain(length, block, len(gate), chirps)
     return power
+
+
+def aligning_window(length: int, chirps: int, walk_bins: float, block: int = 1) -> Complexes:
+    """For every `block`th sample of each chirp: the window, times a ramp that undoes the walk."""
+    steps = round(walk_bins * chirps / _WALK_STEP_BINS)
+    if not steps:
+        return _weights(length, block, 1, 0)
+    weights = _weights if chirps * length // block <= _MAX_KEPT_WEIGHTS else _weights.__wrapped__
+    # Walking inward is walking outward with the chirps in reverse order.
+    return weights(length, block, chirps, abs(steps))[:: -1 if steps < 0 else 1]
+
+
+@functools.lru_cache(maxsize=32)
+def doppler_filters(chirps: int, first_bin: int, count: int) -> Complexes:
+    """Rows that sum the chirps into Doppler bins, whose powers add up to A² for amplitude A."""
+    turns = np.outer(np.arange(first_bin, first_bin + count), np.arange(chirps)) / chirps
+    window = 2 * np.sin(np.pi * np.arange(chirps) / chirps) ** 2 / chirps / HANN_NOISE_BINS**0.5
+    return np.asarray(window * np.exp(-2j * np.pi * turns), np.complex64)
 
 
 @functools.lru_cache(maxsize=64)

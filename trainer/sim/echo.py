@@ -1,70 +1,82 @@
-"""What the radar receives from a target at sea, as IF samples or as a profile."""
+"""What the radar receives from boats at sea, as IF samples or as a profile."""
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nextlook.firmware_iface.packing import Packing
 from nextlook.onboard.base.arrays import Complexes, Floats
-from nextlook.onboard.base.settings import bounded
+from nextlook.onboard.dsp.budget import chirp_snr
 from nextlook.onboard.dsp.features import PAPER_CROP_BINS
-from nextlook.onboard.dsp.radar import Radar
+from nextlook.onboard.dsp.front_end import doppler_filters
+from nextlook.onboard.dsp.radar import HANN_NOISE_BINS, Radar
+from nextlook.trainer.sim.antenna import receiver_phases_rad, two_way_gain
+from nextlook.trainer.sim.sea import Patches, Sea, sea_patches
 from nextlook.trainer.sim.target import Target, toward_radar
+from nextlook.trainer.sim.view import View
 
-_TRANSMIT_W = 0.2
-_THERMAL_W_PER_HZ = 4.0e-21
-# Receiver noise, phase noise and losses together. With it, a 12 m² boat gives the paper's 29 dB.
-_LOSS_DB = 36.0
+__all__ = ["Echo", "Sea", "View", "packing_of"]
+
+# A receiver's gain is set so that its noise is well over the ADC's step, and far under its limit.
 _NOISE_COUNTS = 20.0
+# The transmitter leaks straight into the receiver, a bin or so from zero range.
 _LEAKAGE_COUNTS = 3000.0
-_HANN_NOISE_BINS = 1.5
-# Waves and sea-surface multipath fade the whole boat from frame to frame.
+_LEAKAGE_BIN = 1.3
+# Waves and sea-surface multipath fade the whole boat from frame to frame, and each scatterer too.
 _FADING_DB = 1.2
 _SPECKLE_SHAPE = 6.0
-_CLUTTER_SHAPE = 3.0
+# Assumed for a small boat: its roll for each metre of wave height, and the period.
 _ROLL_DEG_PER_M = 5.0
 _ROLL_PERIOD_S = 4.5
+# This far from a scatterer, a Hann window's sidelobes are 75 dB down.
 _SIDELOBE_BINS = 12
 
 
-@dataclass(frozen=True)
-class Sea:
-    wave_height_m: float = bounded(0.3, 0, 6)
+@dataclass
+class _Return:
+    """One boat's scatterers."""
 
-
-@dataclass(frozen=True)
-class View:
-    """The geometry in the middle of a burst."""
-
-    aspect_deg: float
-    range_m: float
-    depression_deg: float
-    rate_mps: float = 0.0
-    curvature_mps2: float = 0.0
-    #: How far the beam is from the target: to the right + i·downward.
-    pointing_error_deg: complex = 0j
+    view: View
+    #: Each one's apparent range from the boat's.
+    offset_m: Floats
+    #: Chirps × receivers × scatterers, without the boat's own Doppler.
+    amplitude: Complexes
 
 
 class Echo:
-    """One burst's returns. `target` is None for empty sea."""
+    """One burst's returns. `target` is None for empty sea, and `add` puts in further boats.
+
+    `view` also places the sea. `gain_db` makes boats and sea stronger than the power budget says.
+    """
 
     def __init__(
-        self, radar: Radar, sea: Sea, target: Target | None, view: View, rng: np.random.Generator
+        self,
+        radar: Radar,
+        sea: Sea,
+        target: Target | None,
+        view: View,
+        rng: np.random.Generator,
+        gain_db: float = 0.0,
     ) -> None:
         self._radar, self._sea, self._view, self._rng = radar, sea, view, rng
-        self._noise = _NOISE_COUNTS**2 * _HANN_NOISE_BINS / radar.samples_per_chirp
+        self._noise = _NOISE_COUNTS**2 * HANN_NOISE_BINS / radar.samples_per_chirp
         self._noise_counts = _NOISE_COUNTS
+        #: The power in a profile of 1 m² at 1 m.
+        self._unit_power = self._noise * chirp_snr(radar) * 10 ** (gain_db / 10)
         self._chirp_s = (np.arange(radar.chirps) - (radar.chirps - 1) / 2) * radar.chirp_interval_s
-        #: Each scatterer's apparent range from the boat's, and its amplitude in each chirp.
-        self._offset_m: Floats = np.zeros(0)
-        self._amplitude: Complexes = np.zeros((radar.chirps, 0), complex)
+        self._returns: list[_Return] = []
         if target is not None:
-            self._scatter(target)
+            self.add(target, view)
 
-    def _scatter(self, target: Target) -> None:
-        radar, view, rng = self._radar, self._view, self._rng
+    def add(self, target: Target, view: View) -> None:
+        """Take in a boat, at its own range, range rate and place in the beam."""
+        radar, rng = self._radar, self._rng
         points = target.scatterers(view.aspect_deg, view.depression_deg)
+        if not len(points.rcs_m2):
+            return
         ahead = toward_radar(view.aspect_deg, view.depression_deg)
         right = -toward_radar(view.aspect_deg + 90, 0)
         # Roll and pitch as small rotations, at a random moment of their swing.
@@ -74,23 +86,20 @@ class Echo:
         turn = np.array([[0, z, -y], [-z, 0, ahead[0]]])
         tilted = ahead + (swing_rad * np.sin(phase)) @ turn
         turning = (swing_rad * np.cos(phase) * 2 * np.pi / _ROLL_PERIOD_S) @ turn
-        rate_mps = -points.position_m @ turning
-        self._offset_m = -points.position_m @ tilted + radar.coupling_s * rate_mps
+        rate_mps = -points.position_m @ (turning + right * view.sideways_mps / view.range_m)
+        offset_m = -points.position_m @ tilted + radar.coupling_s * rate_mps
 
         across_m = points.position_m @ right - 1j * points.position_m[:, 2]
         off_axis_deg = across_m * math.degrees(1 / view.range_m) - view.pointing_error_deg
         fluctuation = rng.gamma(_SPECKLE_SHAPE, 1 / _SPECKLE_SHAPE, len(rate_mps))
         fluctuation *= 10 ** (rng.normal(0, _FADING_DB) / 10)
-        power = self._power(points.rcs_m2 * fluctuation, view.range_m, np.abs(off_axis_deg))
-        phase_rad = 4 * np.pi / radar.wavelength_m * self._chirp_s[:, None] * rate_mps
+        power = points.rcs_m2 * fluctuation * two_way_gain(radar, off_axis_deg)
+        power *= self._unit_power / view.range_m**4
+        phase_rad = 4 * np.pi / radar.wavelength_m * self._chirp_s[:, None, None] * rate_mps
         phase_rad += rng.uniform(0, 2 * np.pi, len(power))
-        self._amplitude = np.sqrt(power) * _phasor(phase_rad)
-
-    def add(self, other: "Echo") -> None:
-        """Take in the returns of a second target in the same burst."""
-        beyond_m = other._view.range_m - self._view.range_m
-        self._offset_m = np.concatenate([self._offset_m, other._offset_m + beyond_m])
-        self._amplitude = np.hstack([self._amplitude, other._amplitude])
+        phase_rad = phase_rad + receiver_phases_rad(radar, off_axis_deg.real, view.depression_deg)
+        amplitude = np.sqrt(power, dtype=np.float32) * _phasor(phase_rad)
+        self._returns.append(_Return(view, offset_m, amplitude))
 
     def raise_noise(self, gain_db: float) -> None:
         """What another radar's chirps do, once the FFT has spread them over all ranges."""
@@ -98,82 +107,125 @@ class Echo:
         self._noise_counts *= 10 ** (gain_db / 20)
 
     def set_snr(self, snr_db: float) -> None:
-        """Scale the target to this mean power over the paper's crop, against the noise."""
-        if energy := _HANN_NOISE_BINS * float((np.abs(self._amplitude[0]) ** 2).sum()):
-            self._amplitude *= math.sqrt(
-                10 ** (snr_db / 10) * self._noise * PAPER_CROP_BINS / energy
-            )
-
-    def _power(self, rcs_m2: Floats, range_m: Floats | float, off_axis_deg: Floats) -> Floats:
-        """The radar equation, in the units of a profile, for a Gaussian beam."""
-        radar = self._radar
-        gain = 25_000 / radar.beamwidth_deg**2
-        pattern = 2 ** (-8 * np.minimum(off_axis_deg / radar.beamwidth_deg, 2) ** 2)
-        received_w = _TRANSMIT_W * (gain * radar.wavelength_m) ** 2 / (4 * np.pi) ** 3
-        bandwidth_hz = _HANN_NOISE_BINS * radar.sample_rate_hz / radar.samples_per_chirp
-        noise_w = _THERMAL_W_PER_HZ * bandwidth_hz * 10 ** (_LOSS_DB / 10)
-        power: Floats = self._noise * received_w / noise_w * rcs_m2 * pattern / range_m**4
-        return power
-
-    def _clutter(self, bins: NDArray[np.int_]) -> Floats:
-        """K-distributed sea clutter where the beam meets the water, and its power in each bin."""
-        radar, view = self._radar, self._view
-        height_m = view.range_m * math.sin(math.radians(view.depression_deg))
-        shifted_m = bins * radar.range_bin_m - radar.coupling_s * view.rate_mps
-        range_m = np.maximum(shifted_m, max(height_m, radar.range_bin_m))
-        grazing_deg = np.degrees(np.arcsin(max(height_m, 0) / range_m))
-        reflectivity = 1e-4 * self._sea.wave_height_m * np.sqrt(grazing_deg)
-        area_m2 = range_m * math.radians(radar.beamwidth_deg) * radar.range_bin_m
-        texture = self._rng.gamma(_CLUTTER_SHAPE, 1 / _CLUTTER_SHAPE, len(bins))
-        beam_deg = view.depression_deg + view.pointing_error_deg.imag
-        return self._power(
-            reflectivity * area_m2 * texture, range_m, np.abs(grazing_deg - beam_deg)
-        )
-
-    def _gaussian(self, bins: int) -> Complexes:
-        pairs = self._rng.standard_normal((self._radar.chirps, 2 * bins), np.float32)
-        return pairs.view(np.complex64) * math.sqrt(0.5)
+        """Scale each boat to this mean power over the paper's crop, against a profile's noise."""
+        wanted = 10 ** (snr_db / 10) * self._noise * self._radar.noise_share * PAPER_CROP_BINS
+        for boat in self._returns:
+            if energy := HANN_NOISE_BINS * float((np.abs(boat.amplitude[0, 0]) ** 2).sum()):
+                boat.amplitude *= math.sqrt(wanted / energy)
 
     def if_samples(self, gain_db: float = 0.0) -> NDArray[np.int16]:
-        """Chirps × samples from a real ADC, following the range through the burst."""
-        radar, view, count = self._radar, self._view, self._radar.samples_per_chirp
+        """Chirps × ADC words, in the order of `packing_of`. `gain_db` is the receiver's."""
+        radar, count = self._radar, self._radar.samples_per_chirp
         fraction = np.arange(count) / count - 0.5
-        time_s = self._chirp_s[:, None] + fraction * count / radar.sample_rate_hz
-        range_m = view.range_m + time_s * (view.rate_mps + time_s * view.curvature_mps2 / 2)
-        cycles = range_m * (2 / radar.wavelength_m + fraction / radar.range_bin_m)
-        tones = _phasor(2 * np.pi * np.outer(self._offset_m / radar.range_bin_m, fraction))
-        beats = (self._amplitude.astype(np.complex64) @ tones) * _phasor(2 * np.pi * (cycles % 1))
-
-        bins = np.arange(count // 2 + 1)
-        clutter = self._gaussian(len(bins)) * np.sqrt(self._clutter(bins) / _HANN_NOISE_BINS)
-        samples = 2 * beats.real + np.fft.irfft(clutter, count, norm="forward")
-        samples += _LEAKAGE_COUNTS * np.cos(2 * np.pi * 1.3 * fraction)
-        samples += self._noise_counts * self._rng.standard_normal(samples.shape, np.float32)
-        samples *= 10 ** (gain_db / 20)
-        rounded: NDArray[np.int16] = samples.round().clip(-32768, 32767).astype(np.int16)
-        return rounded
+        time_s = self._chirp_s[:, None, None] + fraction * count / radar.sample_rate_hz
+        beats = self._sea_samples()
+        for boat in self._returns:
+            view = boat.view
+            # The filter before the ADC stops beat frequencies that it could not sample.
+            apparent_m = view.range_m + radar.coupling_s * view.rate_mps + boat.offset_m
+            passed = (apparent_m < radar.max_range_m)[:, None]
+            range_m = view.range_m + time_s * (view.rate_mps + time_s * view.curvature_mps2 / 2)
+            cycles = range_m * (2 / radar.wavelength_m + fraction / radar.range_bin_m)
+            tones = _phasor(2 * np.pi * np.outer(boat.offset_m / radar.range_bin_m, fraction))
+            summed = boat.amplitude.reshape(-1, len(tones)) @ (tones * passed)
+            beats += summed.reshape(beats.shape) * _phasor(2 * np.pi * (cycles % 1))
+        beats += _LEAKAGE_COUNTS / 2 * _phasor(2 * np.pi * _LEAKAGE_BIN * fraction)
+        words: NDArray[Any] = beats.view(np.float32) if radar.iq else 2 * beats.real
+        noise_counts = self._noise_counts * math.sqrt(0.5 if radar.iq else 1)
+        words += noise_counts * self._rng.standard_normal(words.shape, np.float32)
+        words *= 10 ** (gain_db / 20)
+        return words.round().clip(-32768, 32767).astype(np.int16).reshape(radar.chirps, -1)
 
     def profile(self, bins: range) -> NDArray[np.float32]:
-        """What the front end would make of those samples, for a small part of the work."""
-        radar, view = self._radar, self._view
+        """What the front end would make of those samples, for a small part of the work.
+
+        With fast chirps it is the profile of the first boat's Doppler band.
+        """
+        radar = self._radar
         index = np.arange(bins.start, bins.stop)
-        clutter = self._clutter(index)
-        power = (self._noise + clutter) * self._rng.gamma(
-            radar.chirps, 1 / radar.chirps, len(index)
+        patches = self._patches(index)
+        band_mps = (self._returns[0].view if self._returns else self._view).rate_mps
+        clutter = patches.strength * self._unit_power
+        if radar.coherent:
+            apart_bins = (patches.rate_mps - band_mps) / radar.doppler_bin_mps
+            clutter *= (apart_bins + radar.band_bins / 2) % radar.chirps < radar.band_bins
+        background = self._noise * radar.noise_share + clutter.sum(axis=1)
+        power = background * self._rng.gamma(radar.looks, 1 / radar.looks, len(index))
+        if not self._returns:
+            return power.astype(np.float32)
+        apparent_m = np.concatenate(
+            [
+                boat.view.range_m + radar.coupling_s * boat.view.rate_mps + boat.offset_m
+                for boat in self._returns
+            ]
         )
-        if len(self._offset_m):
-            apparent_m = view.range_m + radar.coupling_s * view.rate_mps + self._offset_m
-            where = apparent_m / radar.range_bin_m - bins.start
-            low, high = int(where.min()) - _SIDELOBE_BINS, int(where.max()) + _SIDELOBE_BINS
-            near = np.arange(max(low, 0), min(high, len(index)))
+        where = apparent_m / radar.range_bin_m - bins.start
+        marked = np.zeros(len(index), bool)
+        for place in np.split(
+            where, np.cumsum([len(boat.offset_m) for boat in self._returns[:-1]], dtype=int)
+        ):
+            low, high = int(place.min()) - _SIDELOBE_BINS, int(place.max()) + _SIDELOBE_BINS
+            marked[max(low, 0) : max(high, 0)] = True
+        amplitude = np.hstack([self._averaged(boat, band_mps) for boat in self._returns])
+        edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
+        for low, high in edges.reshape(-1, 2):
             # The spectra before the window, which then mixes each bin with its neighbours.
-            wider = np.arange(len(near) + 2) + max(low, 0) - 1
-            plain = self._amplitude @ np.sinc(wider - where[:, None])
-            background = self._noise + clutter[wider.clip(0, len(index) - 1)]
-            plain += self._gaussian(len(wider)) * np.sqrt(background / _HANN_NOISE_BINS)
+            wider = np.arange(low - 1, high + 1)
+            near = (where > low - _SIDELOBE_BINS) & (where < high + _SIDELOBE_BINS)
+            plain = amplitude[:, near] @ np.sinc((wider - where[near, None]).astype(np.float32))
+            floor = background[wider.clip(0, len(index) - 1)] / HANN_NOISE_BINS
+            plain += self._gaussian(*plain.shape) * np.sqrt(floor)
             windowed = plain[:, 1:-1] + (plain[:, 2:] + plain[:, :-2]) / 2
-            power[near] = (np.abs(windowed) ** 2).mean(axis=0)
+            power[low:high] = (np.abs(windowed) ** 2).mean(axis=0)
         return power.astype(np.float32)
+
+    def _averaged(self, boat: _Return, band_mps: float) -> Complexes:
+        """The amplitudes whose powers a profile averages: of chirps, or of a band's bins."""
+        radar, amplitude = self._radar, boat.amplitude
+        if radar.coherent:
+            middle = round((band_mps - boat.view.rate_mps) / radar.doppler_bin_mps)
+            filters = doppler_filters(radar.chirps, middle - radar.band_bins // 2, radar.band_bins)
+            amplitude = math.sqrt(radar.band_bins) * filters @ amplitude.reshape(radar.chirps, -1)
+        return amplitude.reshape(-1, len(boat.offset_m))
+
+    def _patches(self, bins: NDArray[np.int_]) -> Patches:
+        radar, view = self._radar, self._view
+        range_m = bins * radar.range_bin_m - radar.coupling_s * view.rate_mps
+        return sea_patches(radar, self._sea, view, range_m, self._rng)
+
+    def _sea_samples(self) -> NDArray[np.complex64]:
+        """Chirps × receivers × samples of clutter."""
+        radar, count = self._radar, self._radar.samples_per_chirp
+        bins = np.arange(round(radar.max_range_m / radar.range_bin_m))
+        patches = self._patches(bins)
+        power = patches.strength * (self._unit_power / HANN_NOISE_BINS)
+        amplitude = np.sqrt(power, dtype=np.float32)
+        spectra = np.zeros((radar.chirps, radar.receivers, count), np.complex64)
+        if radar.coherent:
+            amplitude = amplitude * self._gaussian(*amplitude.shape)
+            doppler = np.round(patches.rate_mps / radar.doppler_bin_mps).astype(int) % radar.chirps
+            phases = receiver_phases_rad(radar, patches.right_deg, self._view.depression_deg)
+            for receiver, phase in enumerate(phases):
+                np.add.at(
+                    spectra[:, receiver], (doppler, bins[:, None]), amplitude * _phasor(phase)
+                )
+            spectra = np.fft.ifft(spectra, axis=0, norm="forward")
+        else:
+            speckle = self._gaussian(radar.chirps * radar.receivers, len(bins))
+            spectra[..., : len(bins)] = (speckle * amplitude.T).reshape(*spectra.shape[:2], -1)
+        return np.ascontiguousarray(np.fft.ifft(spectra, norm="forward"), np.complex64)
+
+    def _gaussian(self, rows: int, columns: int) -> Complexes:
+        pairs = self._rng.standard_normal((rows, 2 * columns), np.float32)
+        return pairs.view(np.complex64) * math.sqrt(0.5)
+
+
+def packing_of(radar: Radar) -> Packing | None:
+    """How `Echo.if_samples` orders each chirp's words."""
+    axes = ("receiver", radar.receivers), ("sample", radar.samples_per_chirp)
+    if radar.iq:
+        return Packing((*axes, ("part", 2)))
+    return Packing(axes) if radar.receivers > 1 else None
 
 
 def _phasor(phase_rad: Floats) -> NDArray[np.complex64]:
