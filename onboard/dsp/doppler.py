@@ -69,7 +69,9 @@ def with_band(
     found: Detection, band: Band, power: Floats, radar: Radar, expected_mps: float
 ) -> Detection:
     """The detection, with what Doppler and the receivers measured of it."""
-    found.rate_mps = expected_mps + math.remainder(band.rate_mps - expected_mps, radar.rate_span_mps)
+    found.rate_mps = expected_mps + math.remainder(
+        band.rate_mps - expected_mps, radar.rate_span_mps
+    )
     found.rate_sigma_mps = math.hypot(_RATE_SIGMA_MPS, radar.doppler_bin_mps / 4)
     found.off_axis_deg = band.off_axis_deg
     found.off_axis_sigma_deg = band.off_axis_sigma_deg or math.inf
@@ -109,7 +111,7 @@ class DopplerMap:
         return profile
 
     def returns(self, search: Search) -> list[Detection]:
-        """Tries the peaks in turn. Each is the boat's if `search` finds it in its band's profile."""
+        """Tries the peaks in turn, and keeps those that `search` finds in their own band."""
         radar, width = self._radar, self._radar.band_bins
         bands = _band_sums(len(self.power), width) @ self.power
         floors = np.sort(bands)[:, bands.shape[1] // 2, None]
@@ -189,7 +191,9 @@ class DopplerMap:
         sine = -math.atan2(step.imag, step.real) * sine_per_rad
         if abs(sine) < _MAX_SINE:
             snr = max(abs(step) * self._gain / found.floor * band.looks / self._channels, 1.0)
-            sigma_rad = abs(sine_per_rad) * math.sqrt(1 / snr + band.looks * found.length_bins * count / self._channels / (2 * snr**2))
+            sigma_rad = abs(sine_per_rad) * math.sqrt(
+                1 / snr + band.looks * found.length_bins * count / self._channels / (2 * snr**2)
+            )
             band.off_axis_deg = math.degrees(math.asin(sine))
             sigma_deg = math.hypot(math.degrees(sigma_rad), _BEARING_SIGMA_DEG)
             band.off_axis_sigma_deg = sigma_deg / math.sqrt(1 - sine**2)

@@ -11,10 +11,10 @@ from nextlook.firmware_iface.samples import IfFrame, Profile
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.config import Config
 from nextlook.onboard.dsp.detect import LONGEST_BINS, SPAN_BINS, Detection, blind_zone_bins, detect
+from nextlook.onboard.dsp.doppler import Search, search_doppler, with_band
 from nextlook.onboard.dsp.features import Returns, bin_ratio, cut, resample
 from nextlook.onboard.dsp.front_end import bin_count, mean_profile
 from nextlook.onboard.dsp.radar import NEGATIVE_SHARE
-from nextlook.onboard.dsp.doppler import Search, search_doppler, with_band
 from nextlook.onboard.tracking.imaging import Picture
 
 # Gates grow and move in steps of this many bins, so that their filters can be reused.
@@ -124,7 +124,9 @@ class Scanner:
             centre, reach = (around_m[0] - start_m) / bin_m, around_m[1] / bin_m
             span_bins = self.model_span_bins * (self.model_bin_m or bin_m) / bin_m
             gate = _gate(bins, centre, max(2 * longest_bins, span_bins, SPAN_BINS) + 2 * reach)
-            near = range(math.floor(centre - reach) - gate.start, math.ceil(centre + reach) - gate.start + 1)
+            near = range(
+                math.floor(centre - reach) - gate.start, math.ceil(centre + reach) - gate.start + 1
+            )
 
         def search(power: Floats, looks: float) -> list[Detection]:
             return detect(power, looks, longest_bins, blind_bins - gate.start, max(gap_bins, 1))
