@@ -18,6 +18,7 @@ from nextlook.firmware_iface.samples import (
     Attitude,
     ClockMark,
     Command,
+    FixState,
     Gimbal,
     IfFrame,
     Image,
@@ -27,6 +28,7 @@ from nextlook.firmware_iface.samples import (
     Sample,
     TeamMessage,
     Vessel,
+    VesselFacts,
 )
 from nextlook.onboard.base.writing import json_line
 
@@ -37,6 +39,7 @@ _TYPES: dict[type, str] = {
     Attitude: "attitude",
     ClockMark: "clock",
     Command: "command",
+    FixState: "fix_state",
     Gimbal: "gimbal",
     IfFrame: "if",
     Image: "image",
@@ -45,6 +48,7 @@ _TYPES: dict[type, str] = {
     Profile: "profile",
     TeamMessage: "team",
     Vessel: "vessel",
+    VesselFacts: "vessel_facts",
 }
 
 logger = logging.getLogger(__name__)

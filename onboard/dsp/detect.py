@@ -118,7 +118,8 @@ def _spike_level(profile: Floats, floor: Floats, span_bins: int) -> Floats:
     count = min(span_bins // _BLOCK_BINS, blocks)
     quiet = np.sort(sliding_window_view(tallest, count))[:, (count - 1) // 4]
     window = (np.arange(len(profile)) // _BLOCK_BINS - count // 2).clip(0, len(quiet) - 1)
-    return _SPIKE_GROWTH * (quiet[window] - _SMOOTH_TALLEST * floor)
+    level: Floats = _SPIKE_GROWTH * (quiet[window] - _SMOOTH_TALLEST * floor)
+    return level
 
 
 def detect(

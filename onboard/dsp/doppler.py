@@ -7,8 +7,10 @@ rate and little of the noise or the sea. docs/doppler.md gives the formulas.
 import functools
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nextlook.firmware_iface.samples import Band, IfFrame
 from nextlook.onboard.base.arrays import Complexes, Floats
@@ -201,7 +203,7 @@ class DopplerMap:
 
 def _doppler_sums(
     frame: IfFrame, radar: Radar, rate_mps: float, first_bin: int, rows: int
-) -> Complexes:
+) -> NDArray[Any]:
     """Doppler bins × transmitters × receivers × samples, windowed for the range FFT."""
     chirps, length = radar.chirps, frame.samples_per_chirp
     walk_bins = rate_mps * radar.chirp_interval_s / radar.range_bin_m
@@ -212,7 +214,7 @@ def _doppler_sums(
         parts = _real_filters(chirps, first_bin, rows) @ frame.samples.astype(np.float32)
         sums = np.empty((rows, parts.shape[1]), np.complex64)
         sums.real, sums.imag = parts[:rows], parts[rows:]
-        return frame.unpack(sums) * window
+        return np.asarray(frame.unpack(sums) * window)
     cube = np.multiply(frame.unpack(frame.samples), window, dtype=np.complex64)
     if rows < chirps:
         return np.tensordot(doppler_filters(chirps, first_bin, rows), cube, 1)

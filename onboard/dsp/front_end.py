@@ -44,7 +44,7 @@ def is_clipped(frame: IfFrame | NDArray[Any]) -> bool:
     if (varying := (channels != channels[:, :1]).any(axis=1)).any():
         channels = channels[varying]
     clipped = (np.abs(channels.real + 0.0) >= _FULL_SCALE) | (np.abs(channels.imag) >= _FULL_SCALE)
-    return int(np.count_nonzero(clipped)) > clipped.size // 1000
+    return bool(np.count_nonzero(clipped) > clipped.size // 1000)
 
 
 def live_channels(profiles: Floats) -> Bools:

@@ -13,9 +13,9 @@ _HALF_POWER = 0.5144
 _MAIN_LOBE = 1.3
 
 
-def two_way_gain(radar: Radar, off_axis_deg: Complexes | complex) -> Floats:
+def two_way_gain(radar: Radar, off_axis_deg: Complexes | Floats) -> Floats:
     """Power against that on the axis, for directions given as azimuth + i·elevation."""
-    angles_deg = np.stack([np.real(off_axis_deg), np.imag(off_axis_deg)], axis=-1)
+    angles_deg = np.stack([off_axis_deg.real, off_axis_deg.imag], axis=-1)
     path = angles_deg * (2 * _HALF_POWER) / radar.beamwidths_deg
     field = np.sinc(path) + _TAPER / 2 * (np.sinc(path - 1) + np.sinc(path + 1))
     gain: Floats = np.square(np.square(field[..., 0] * field[..., 1]))

@@ -150,9 +150,10 @@ class Echo:
             apart_bins = (patches.rate_mps - band_mps) / radar.doppler_bin_mps
             clutter *= (apart_bins + radar.band_bins / 2) % radar.chirps < radar.band_bins
         background = self._noise * radar.noise_share + clutter.sum(axis=1)
-        power = background * self._rng.gamma(radar.looks, 1 / radar.looks, len(index))
+        speckle = self._rng.gamma(radar.looks, 1 / radar.looks, len(index))
+        power: NDArray[np.float32] = (background * speckle).astype(np.float32)
         if not self._returns:
-            return power.astype(np.float32)
+            return power
         apparent_m = np.concatenate(
             [
                 boat.view.range_m + radar.coupling_s * boat.view.rate_mps + boat.offset_m
@@ -177,7 +178,7 @@ class Echo:
             plain += self._gaussian(*plain.shape) * np.sqrt(floor)
             windowed = plain[:, 1:-1] + (plain[:, 2:] + plain[:, :-2]) / 2
             power[low:high] = (np.abs(windowed) ** 2).mean(axis=0)
-        return power.astype(np.float32)
+        return power
 
     def _averaged(self, boat: _Return, band_mps: float) -> Complexes:
         """The amplitudes whose powers a profile averages: of chirps, or of a band's bins."""
@@ -200,7 +201,7 @@ class Echo:
         patches = self._patches(bins)
         power = patches.strength * (self._unit_power / HANN_NOISE_BINS)
         amplitude = np.sqrt(power, dtype=np.float32)
-        spectra = np.zeros((radar.chirps, radar.receivers, count), np.complex64)
+        spectra: Complexes = np.zeros((radar.chirps, radar.receivers, count), np.complex64)
         if radar.coherent:
             amplitude = amplitude * self._gaussian(*amplitude.shape)
             doppler = np.round(patches.rate_mps / radar.doppler_bin_mps).astype(int) % radar.chirps

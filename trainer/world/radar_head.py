@@ -17,7 +17,7 @@ from nextlook.trainer.sim.measured import MeasuredTarget
 from nextlook.trainer.sim.target import Target
 from nextlook.trainer.world.faults import Fault
 from nextlook.trainer.world.scenario import Scenario
-from nextlook.trainer.world.scene import Scene
+from nextlook.trainer.world.scene import BurstScene
 
 _BOOT_S = 42.0
 # A second boat starts and ends its crossing this many beamwidths off the first.
@@ -51,7 +51,7 @@ class RadarHead:
     def reboot(self, time_s: float) -> None:
         self.boot_s, self._sequence = 1.0 - time_s, 0
 
-    def observe(self, time_s: float, scene: Scene, faults: list[Fault]) -> bytes:
+    def observe(self, time_s: float, scene: BurstScene, faults: list[Fault]) -> bytes:
         """The frame whose burst has its middle at `time_s`."""
         active = {each.kind: each for each in faults}
         frame = self._frame(time_s, scene, active)
@@ -65,9 +65,9 @@ class RadarHead:
         return b"".join(encoded)
 
     def send(self, time_s: float, view: View, beam_deg: complex, faults: list[Fault]) -> bytes:
-        return self.observe(time_s, Scene([view], 0, view, beam_deg), faults)
+        return self.observe(time_s, BurstScene([view], 0, view, beam_deg), faults)
 
-    def _frame(self, time_s: float, scene: Scene, active: dict[str, Fault]) -> Frame:
+    def _frame(self, time_s: float, scene: BurstScene, active: dict[str, Fault]) -> Frame:
         scenario, radar, rng = self._scenario, self._scenario.radar, self._rng
         sizes: dict[str, Any] = {kind: fault.size for kind, fault in active.items()}
         present, noise_db = "empty_sea" not in active, sizes.get("interference", 0.0)
@@ -109,7 +109,7 @@ class RadarHead:
         power = echo.profile(bins)
         return Profile(sequence=0, power=power, range_bin_m=bin_m, range_start_m=bins.start * bin_m)
 
-    def _lit(self, scene: Scene) -> list[int]:
+    def _lit(self, scene: BurstScene) -> list[int]:
         """The boats that could show, the one nearest to the beam first."""
         radar = self._scenario.radar
         snr = chirp_snr(radar) / radar.noise_share * 10 ** (self._scenario.aircraft.gain_db / 10)

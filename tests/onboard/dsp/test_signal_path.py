@@ -58,7 +58,7 @@ def test_a_moving_point_stays_sharp(motion):
 def test_a_real_77_ghz_frame_shows_its_mover_and_its_static_peak():
     wrapped = np.load(real_data("fmcw-77ghz/simple_frame_1.npy")).view(np.float64)
     samples = ((wrapped + 32768) % 65536 - 32768).view(np.complex128)
-    found = detect(range_profile(samples), chirps=128, longest_bins=6, blind_bins=3)
+    found = detect(range_profile(samples), looks=128, longest_bins=6, blind_bins=3)
     strongest = sorted(found, key=lambda each: each.energy)[-2:]
     assert {each.peak_bin for each in strongest} == {41, 107}
     assert min(each.peak_bin for each in found) > 4
