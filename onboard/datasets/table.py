@@ -104,6 +104,8 @@ class Table:
 
     def numbers(self, name: str | None) -> Floats:
         """NaN where blank."""
+        if name not in self.names:
+            return np.full(len(self), np.nan)
         return self._numbers.column(self.cells(name), self.lines)
 
     def times_s(self, name: str | None) -> Floats:

@@ -42,8 +42,10 @@ def nmea():
 def table():
     """An inertial unit at 100 Hz, with 20 columns that are not needed."""
     rows = zip(*(each.tolist() for each in ticks(100)[1:3]), strict=True)
-    header = "time_s,heading_deg" + "".join(f",other{n}" for n in range(20))
-    return "\n".join([header, *(f"{t:.2f},{h:.3f}{',0.123456' * 20}" for t, h in rows)]).encode()
+    header = "time_s,heading_deg,lat,lon" + "".join(f",other{n}" for n in range(20))
+    return "\n".join(
+        [header, *(f"{t:.2f},{h:.3f},-34,138{',0.123456' * 20}" for t, h in rows)]
+    ).encode()
 
 
 LOGS = {
