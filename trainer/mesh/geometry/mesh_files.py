@@ -70,7 +70,8 @@ def read_stl(path: Path) -> MeshFile:
     if len(data) >= binary_bytes:
         header, data = data[:80], data[:binary_bytes]
     else:  # text, whose names may be in any encoding
-        header, data = data.partition(b"\n")[0], _utf8(data)
+        data = _utf8(data)
+        header = data.partition(b"\n")[0]
     with refusing("damaged, or not an STL file"):
         pieces = _pieces(io.BytesIO(data), "stl")
     return _assembled(pieces, _stated_unit([header]))
@@ -90,13 +91,18 @@ def read_ply(path: Path) -> MeshFile:
     counts = {name: int(n) for name, n in re.findall(rb"element +(\w+) +(\d{1,18})", header)}
     if body and not counts.get(b"face", counts.get(b"tristrips")):
         raise InputError("holds points but no faces; make a surface of them first")
-    # The library would fill in for the rows that are missing.
-    rows = len(body.strip().splitlines()) if b"format ascii" in header else len(body)
-    if rows < sum(counts.values()):
-        raise InputError("is cut short")
     with refusing("damaged, or not a PLY file"):
+        if b"format ascii" in header and _cut_short(body.strip().splitlines(), counts):
+            raise InputError("is cut short")
         pieces = _pieces(io.BytesIO(to_glb(data, ".ply")), "glb")
     return _assembled(pieces, _stated_unit(re.findall(rb"(?:comment|obj_info) .*", header)))
+
+
+def _cut_short(rows: list[bytes], counts: dict[bytes, int]) -> bool:
+    """The library would make up the rows, or the last face's corners, that are missing."""
+    corners, *given = rows[-1].split()
+    ends_in_faces = list(counts)[-1] == b"face"
+    return len(rows) < sum(counts.values()) or (ends_in_faces and len(given) < int(corners))
 
 
 def read_gltf(path: Path) -> MeshFile:
@@ -117,7 +123,7 @@ def read_collada(path: Path) -> MeshFile:
 
 
 def _utf8(data: bytes) -> bytes:
-    return data.decode("utf-8-sig", errors="replace").encode()
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read().encode()
 
 
 def _stated_unit(comments: list[bytes]) -> Unit | None:
@@ -144,7 +150,7 @@ def _pieces(source: io.BytesIO | str, kind: str) -> _Pieces:
         material = getattr(getattr(geometry.visual, "material", None), "name", None)
         if geometry.metadata.get("from_gltf_primitive"):
             node = scene.graph.transforms.parents[node]
-        names = (str(name) for name in (material, node, key))
+        names = (str(name).strip() for name in (material, node, key))
         name = next((name for name in names if not _PLACEHOLDER.fullmatch(name)), "unnamed")
         vertices = np.asarray(geometry.vertices) @ matrix[:3, :3].T + matrix[:3, 3]
         pieces.append((name, vertices[np.asarray(geometry.faces)]))
