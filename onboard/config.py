@@ -178,10 +178,10 @@ class Config:
         return [name for name, source in self.inputs.items() if source.decoder == "team"]
 
 
-def load_config(path: Path) -> Config:
+def load_config(path: Path, *, needs_inputs: bool = True) -> Config:
     """Read a configuration. Files it names are taken in, so that a log of it stands alone."""
     config = parse(Config, read_toml(path), path)
-    if not config.inputs:
+    if needs_inputs and not config.inputs:
         raise InputError(f"{path}: there is no input; add a table such as [inputs.radar]")
     if len({settings.port for settings in config.inputs.values()}) < len(config.inputs):
         raise InputError(f"{path}: two inputs name the same port")

@@ -25,7 +25,10 @@ done >debian/proc/cpuinfo
 # A script in the interpreter's place, so that the kernel need not know of ARM programs.
 emulate() {
     mv "$1" "$1.arm"
-    printf '#!/bin/sh\nexec qemu-aarch64-static -L %s -0 "$0" %s "$@"\n' "$work/debian" "$1.arm" >"$1"
+    cat >"$1" <<END
+#!/bin/sh
+exec qemu-aarch64-static -L "$work/debian" -0 "\$0" "\$(readlink -f "\$0").arm" "\$@"
+END
     chmod +x "$1"
 }
 
