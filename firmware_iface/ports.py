@@ -80,7 +80,7 @@ class Port:
         self._garbled = False
         self._name = name
         self._address = address
-        self._baud = baud
+        self.baud = baud
         self._inbox = inbox
         self._link: Link | None = (claim_link if name else open_link)(address, baud)
         self._outbox: queue.Queue[bytes] = queue.Queue(_MAX_OUTBOX_MESSAGES)
@@ -136,7 +136,7 @@ class Port:
         wait_s = _FIRST_RETRY_S
         while not self._closing.wait(wait_s):
             try:
-                self._link = open_link(self._address, self._baud)
+                self._link = open_link(self._address, self.baud)
             except InputError:
                 wait_s = min(2 * wait_s, _LAST_RETRY_S)
                 continue

@@ -19,7 +19,7 @@ from nextlook.onboard.config import Config, load_config
 from nextlook.onboard.recognition import model as model_file
 from nextlook.onboard.runtime import live_status
 from nextlook.onboard.runtime.loop import Loop
-from nextlook.onboard.runtime.outputs import Console, JsonOutput, Output, TextOutput
+from nextlook.onboard.runtime.outputs import READING_S, Console, JsonOutput, Output, TextOutput
 from nextlook.onboard.runtime.systemd import Watchdog
 from nextlook.onboard.runtime.wiring import Wiring
 
@@ -63,7 +63,7 @@ def _consoles(config: Config, as_json: bool) -> Iterator[list[Output]]:
         if as_json or not sys.stdout.isatty():
             outputs.append(JsonOutput(stdout.send))
         elif typed or not live_status.can_draw():
-            outputs.append(TextOutput(stdout.send))
+            outputs.append(TextOutput(stdout.send, READING_S))
         else:
             outputs = [stack.enter_context(contextlib.closing(live_status.LiveStatus(stdout.send)))]
             handler.setFormatter(

@@ -15,6 +15,7 @@ from nextlook.firmware_iface.ports import Inbox
 #: The inbox's name for the rig's clock port, which no TOML input is likely to have.
 BENCH_CLOCK = "[bench]"
 
+# The shortest silence that is reported is a second, and a command's answer waits for a tick.
 _TICK_S = 0.25
 
 

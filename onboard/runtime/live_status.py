@@ -8,8 +8,17 @@ import time
 
 from nextlook.firmware_iface.framing import Message
 from nextlook.onboard.base.advice import Advice
-from nextlook.onboard.base.wording import advice_line, health_line, printable
-from nextlook.onboard.runtime.outputs import Output, Send
+from nextlook.onboard.base.wording import (
+    contact_line,
+    gist,
+    health_line,
+    look_line,
+    place_lines,
+    printable,
+    urgent_news,
+    warning_line,
+)
+from nextlook.onboard.runtime.outputs import READING_S, Output, Send
 
 #: Erases the status, on whose first line the cursor rests, so that other text can take its place.
 ERASE = "\r\x1b[J"
@@ -17,7 +26,9 @@ ERASE = "\r\x1b[J"
 _WRAP_OFF, _WRAP_ON = "\x1b[?7l", "\x1b[?7h"
 # Four drawings of 300 bytes a second suit even a slow radio link.
 _REDRAW_S = 0.25
+# With these, the status fits a terminal of 24 lines by 80 columns.
 _SHOWN_CLASSES = 3
+_SHOWN_CONTACTS = 8
 _BAR_CELLS = 20
 
 logger = logging.getLogger(__name__)
@@ -43,15 +54,20 @@ class LiveStatus(Output):
         self._advice: Advice | None = None
         self._health = ""
         self._news: object = None
-        self._drawn_s = -math.inf
+        self._urgent_news: object = None
+        self._drawn_s = self._scrolled_s = -math.inf
         self._stale = True
 
     def advise(self, advice: Advice) -> None:
         self._advice, self._stale = advice, True
-        news = advice["status"], advice["decision"], advice["inexact"], advice["note"]
-        if news != self._news:
-            self._news = news
-            self.send(f"{ERASE}{advice_line(advice)}\n".encode())
+        news = advice["status"], advice["inexact"], gist(advice["note"])
+        urgent = urgent_news(advice)
+        # A fast radar's status may flicker with every frame.
+        readable = not 0 < advice["time_s"] - self._scrolled_s < READING_S
+        if urgent != self._urgent_news or (news != self._news and readable):
+            self._news, self._urgent_news, self._scrolled_s = news, urgent, advice["time_s"]
+            line = "  ".join(filter(None, (warning_line(advice), look_line(advice))))
+            self.send(f"{ERASE}{line}\n".encode())
             self._drawn_s = -math.inf
         self.tick(0.0)
 
@@ -77,16 +93,22 @@ class LiveStatus(Output):
         lines = ["-" * 60]
         if (advice := self._advice) is None:
             return [*lines, "waiting for the radar"]
-        lines.append(advice_line(advice))
-        ranked = sorted((advice["probabilities"] or {}).items(), key=lambda each: -each[1])
-        for name, probability in ranked[:_SHOWN_CLASSES]:
+        lines += filter(None, (warning_line(advice), look_line(advice)))
+        stranger = advice["unknown_probability"] or 0.0
+        chances = [
+            (p * (1 - stranger), name) for name, p in (advice["probabilities"] or {}).items()
+        ]
+        chances += [(stranger, "(none of these)")] if stranger else []
+        for probability, name in sorted(chances, key=lambda each: -each[0])[:_SHOWN_CLASSES]:
             bar = "#" * round(_BAR_CELLS * probability)
             lines.append(f"  {bar:.<{_BAR_CELLS}} {probability:6.1%}  {printable(name)}")
-        orders = []
-        if viewpoint := advice["viewpoint"]:
-            orders.append(
-                f"fly {viewpoint['course_deg']:03.0f}° for {viewpoint['distance_m']:.0f} m"
-            )
+        details = place_lines(advice)
         if antenna := advice["antenna"]:
-            orders.append(f"point {antenna['azimuth_deg']:05.1f}°")
-        return lines + [f"  {each}" for each in (", ".join(orders), self._health) if each]
+            details.append(f"point {antenna['azimuth_deg']:05.1f}°")
+        if len(contacts := advice["contacts"] or []) > 1:
+            details += map(contact_line, contacts[:_SHOWN_CONTACTS])
+            if len(contacts) > _SHOWN_CONTACTS:
+                details.append(f"and {len(contacts) - _SHOWN_CONTACTS} more")
+        if reply := advice["reply"]:
+            details.append(f"command {reply['number']}: {printable(reply['text'])}")
+        return lines + [f"  {each}" for each in (*details, self._health) if each]

@@ -110,8 +110,11 @@ class Loop:
                 self._wiring.ports[source.port].reset()
 
     def _report_health(self) -> None:
+        intake = self._pipeline.intake
+        offset_s = intake.timeline.utc_offset_s
         health: Message = self._pipeline.health() | {
-            "utc_s": round(time.time(), 3),
+            # A board with no clock battery knows the date only from a device.
+            "utc_s": round(time.time() if offset_s is None else intake.now_s + offset_s, 3),
             "slowest_ms": self._slowest_ms,
             "unsent_messages": sum(port.unsent for port in self._wiring.ports.values()),
             "log": self._log.state,

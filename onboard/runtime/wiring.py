@@ -6,14 +6,15 @@ from collections.abc import Mapping
 
 from nextlook.firmware_iface.decoder import Decoder
 from nextlook.firmware_iface.devices import ti_console
+from nextlook.firmware_iface.links import line_baud
 from nextlook.firmware_iface.ports import Inbox, Port
 from nextlook.onboard.config import Config
-from nextlook.onboard.runtime.outputs import JsonOutput, NativeOutput, Output
+from nextlook.onboard.runtime.downlink import setup_of
+from nextlook.onboard.runtime.outputs import Output, PortOutput
 
 if typing.TYPE_CHECKING:
     from nextlook.firmware_iface.devices.mavlink import MavlinkDecoder
 
-_FORMATS = {"native": NativeOutput, "jsonl": JsonOutput}
 # Waking for each of 70 messages a second costs more than all the signal processing.
 _MAVLINK_PAUSE_S = 0.1
 
@@ -36,31 +37,40 @@ class Wiring(contextlib.ExitStack):
         return self.ports[address]
 
     def connect(self, config: Config, decoders: Mapping[str, Decoder]) -> list[Output]:
-        autopilots: dict[str, Decoder | None] = {}
         for name, source in config.inputs.items():
-            # A UDP read is one datagram, so pausing there would fall behind.
-            gathers = source.decoder == "mavlink" and not source.port.startswith("udp")
-            self.port(source.port, source.baud, name, _MAVLINK_PAUSE_S * gathers)
+            self.port(
+                source.port, source.baud, name, _MAVLINK_PAUSE_S * (source.decoder == "mavlink")
+            )
             if source.command_port is not None:
                 ti_console.configure(source.command_port, source.options["cfg"])
-            if source.decoder == "mavlink":
-                autopilots[source.port] = decoders[name]
-
         outputs: list[Output] = []
-        systems = {}
         for sink in config.outputs.values():
             port = self.port(sink.port, sink.baud)
-            if sink.format == "mavlink":
-                systems[sink.port] = sink.system
-                autopilots.setdefault(sink.port, None)
-            else:
-                outputs.append(_FORMATS[sink.format](port.send))
-        for address, decoder in autopilots.items():
-            from nextlook.onboard.runtime.mavlink_link import MavlinkLink
+            if sink.format != "mavlink":
+                baud = line_baud(sink.port, port.baud or sink.baud)
+                outputs.append(PortOutput(port.send, sink.format, setup_of(config), baud))
+        return outputs + self._mavlink_links(config, decoders)
 
-            reader = typing.cast("MavlinkDecoder | None", decoder)
-            reports, system = address in systems, systems.get(address, 1)
-            outputs.append(
-                MavlinkLink(self.port(address).send, reader, reports=reports, system=system)
-            )
-        return outputs
+    def _mavlink_links(self, config: Config, decoders: Mapping[str, Decoder]) -> list[Output]:
+        """One for each port that speaks MAVLink, whichever way."""
+        inputs = {
+            each.port: name for name, each in config.inputs.items() if each.decoder == "mavlink"
+        }
+        systems = {
+            each.port: each.system for each in config.outputs.values() if each.format == "mavlink"
+        }
+        links: list[Output] = []
+        for address in inputs | systems:
+            # Late, as they need the `mavlink` extra.
+            from nextlook.onboard.runtime.mavlink.gimbal import GimbalPointer
+            from nextlook.onboard.runtime.mavlink.link import MavlinkLink
+
+            decoder, pointer, antenna = None, None, config.antenna
+            if name := inputs.get(address):
+                decoder = typing.cast("MavlinkDecoder", decoders[name])
+                if antenna.point_gimbal and antenna.gimbal_id and config.inputs[name].role == "own":
+                    pointer = GimbalPointer(antenna.gimbal_id, config.calibration)
+            setup = setup_of(config) if address in systems else None
+            send, system = self.ports[address].send, systems.get(address, 1)
+            links.append(MavlinkLink(send, decoder, setup=setup, system=system, pointer=pointer))
+        return links

@@ -92,7 +92,7 @@ class Compasses:
 
     def angles(self, time_s: float, max_age_s: float) -> Angles | None:
         compass = self._chosen(time_s)
-        return compass and compass.at(time_s, max_age_s)
+        return compass.at(time_s, max_age_s) if compass else None
 
     def heading(self, time_s: float, span_s: float, max_age_s: float) -> tuple[float, float] | None:
         """The circular mean over the span, else the nearest heading; and its age in seconds."""

@@ -254,8 +254,9 @@ def test_damage_under_a_good_checksum_stays_in_range(text, changes):
 
 
 @given(
-    st.sampled_from("123BC"),
+    st.sampled_from("1235BCH"),
     st.text([chr(c) for c in (*range(48, 88), *range(96, 120))], min_size=27),
 )
 def test_any_ais_payload_stays_in_range(kind, rest):
-    assert len(read_ais(f"AIVDM,1,1,,A,{kind}{rest},0")) <= 1
+    kinds = [type(each) for each in read_ais(f"AIVDM,1,1,,A,{kind}{rest},0")]
+    assert len(kinds) == len(set(kinds))

@@ -1,4 +1,5 @@
 import struct
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
@@ -61,7 +62,7 @@ def test_quaternions_against_scipy(angles_deg):
 @pytest.mark.parametrize(
     ("data", "time_s"),
     [
-        (sentence(ins()), 2400 * 604_800 + 100.5),
+        (sentence(ins()), datetime(2026, 1, 4, 0, 1, 22, 500_000, UTC).timestamp()),
         (binary({0: COMMON}), 2.5),
         (
             binary(
