@@ -12,7 +12,7 @@ _SETUP_S = 5.0
 # An area's outline costs 20 bytes a point, and this many draw any real one well enough.
 _MAX_AREA_POINTS = 48
 # Besides the frame's own, so that every contact gets its turn however long the rest of a line is.
-_MIN_OTHER_CONTACTS = 2
+_MIN_OTHER_CONTACTS = 1
 # News may put the link this far behind.
 _URGENT_S = 1.0
 

@@ -61,7 +61,7 @@ class Wiring(contextlib.ExitStack):
         }
         links: list[Output] = []
         for address in inputs | systems:
-            # Late, as they need the `mavlink` extra.
+            # Late, as they need the `devices` extra.
             from nextlook.onboard.runtime.mavlink.gimbal import GimbalPointer
             from nextlook.onboard.runtime.mavlink.link import MavlinkLink
 

@@ -1,1 +1,1 @@
-"""What the loop says over MAVLink. Importing any of it needs the `mavlink` extra."""
+"""What the loop says over MAVLink. Importing any of it needs the `devices` extra."""

@@ -120,7 +120,6 @@ def test_a_rate_that_stays_too_low_is_reported():
 def test_a_fast_radars_flickering_advice_takes_a_third_of_a_slow_radio(contacts):
     loop = Loopback()
     loop.run(10, lambda t: flying(t, contacts, status=("ok", "no_target")[round(t * 20) % 3 > 1]))
-    print(sum(len(each.get_msgbuf()) for each in loop.autopilot.heard) / 10)
     assert sum(len(each.get_msgbuf()) for each in loop.autopilot.heard) / 10 < 5760 / 3
     assert len([text for severity, text in loop.texts() if severity < 6]) <= 4
     assert 9 <= len(loop.heard("HEARTBEAT")) <= 11
@@ -131,7 +130,7 @@ def test_the_pilot_gets_places_and_the_probability_that_counts_strangers():
     loop.run(1, flying)
     assert [text for _, text in loop.texts()] == [
         "NL boat at -34.90000 138.30000",
-        "NL fly to -34.91234 138.30432 alt 15m",
+        "NL fly to -34.91235 138.30432 alt 15m",
         "NL tug 60% aspect 045 fly 292 310m",
     ]
     values = loop.values()
@@ -168,13 +167,11 @@ def test_each_of_many_decisions_is_said_once():
 
 def test_the_gimbal_is_claimed_and_pointed_and_nothing_else_is_commanded():
     loop = Loopback(gimbal_id=1)
-    loop.autopilot.lean_deg = 8.0, -25.0
+    loop.autopilot.lean_deg, loop.autopilot.compass_deg = (8.0, -25.0), lambda _: 30.0
     loop.run(3, flying)
     assert loop.autopilot.aim == pytest.approx({"azimuth_deg": 228.25, "depression_deg": 1.93})
     beam = loop.senses.navigation.pointing(RadarFrame(sequence=0), 2.8)
-    # The rig's compass is biased.
-    assert beam.azimuth_deg == pytest.approx(230.25, abs=1.5)
-    assert beam.depression_deg == pytest.approx(1.43, abs=0.01)
+    assert (beam.azimuth_deg, beam.depression_deg) == pytest.approx((230.25, 1.43), abs=0.01)
     assert {each.command for each in loop.heard("COMMAND_LONG")} == {511, 1000, 1001}
     assert {each.get_type() for each in loop.autopilot.heard} == {
         *("HEARTBEAT", "COMMAND_LONG", "STATUSTEXT", "V2_EXTENSION"),
