@@ -14,7 +14,7 @@ from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.config import Config
 from nextlook.onboard.core.senses import Senses
-from nextlook.onboard.dsp.radar import Calibration
+from nextlook.onboard.dsp.radar import HANN_NOISE_BINS, Calibration
 from nextlook.onboard.logs.replay import logged_events
 from nextlook.onboard.tracking.kalman import Sight
 from nextlook.onboard.tracking.scan import Scanner
@@ -32,8 +32,6 @@ _MIN_RATE_SPREAD_MPS = 1.0
 _MIN_SWEEP_BEAMWIDTHS = 0.15
 # The two-way loss of a Gaussian beam, one beamwidth off its axis.
 _BEAM_LOSS_DB = 80 * math.log10(2)
-# A Hann window spreads a tone's power over this many bins' worth of its peak.
-_HANN_NOISE_BINS = 1.5
 
 
 @dataclass(frozen=True)
@@ -144,7 +142,7 @@ def _measure(
             power = scan.power[bins].astype(float)
             range_m = scan.start_m + scan.bin_m * (power @ bins) / power.sum()
             ideal = reflector.rcs_m2 * (UNIT_RANGE_M / sight.range_m) ** 4
-            level_db = 10 * math.log10(power.sum() / _HANN_NOISE_BINS / ideal)
+            level_db = 10 * math.log10(power.sum() / HANN_NOISE_BINS / ideal)
             azimuth_deg = depression_deg = math.nan
             if pointing := navigation.pointing(sample, time_s):
                 azimuth_deg = signed_deg(pointing.azimuth_deg - sight.azimuth_deg)

@@ -44,7 +44,8 @@ class MavlinkLink(Output):
         self._mav = dialect.MAVLink(None, system, dialect.MAV_COMP_ID_ONBOARD_COMPUTER)
         self._start_s: float | None = None
         self._now_s = self._beat_due_s = self._report_due_s = 0.0
-        self._unreported: Advice | None = None
+        self._latest: Advice | None = None
+        self._unreported = False
         self._lines = 0
 
     def advise(self, advice: Advice) -> None:
@@ -54,7 +55,7 @@ class MavlinkLink(Output):
             messages += self._pointer.point(self._now_s, vehicle, advice["antenna"])
         if self._downlink:
             # The summary waits for a tick, since autopilots drop part of a long burst.
-            self._unreported = advice
+            self._latest, self._unreported = advice, True
             if data := self._downlink.carry(advice):
                 self._lines += 1
                 messages += whole_advice.parts(self._lines, data)
@@ -70,11 +71,13 @@ class MavlinkLink(Output):
             messages.append(self._mav.heartbeat_encode(*kind, 0, 0, dialect.MAV_STATE_ACTIVE))
         if self._decoder is not None:
             messages += self._answers(self._decoder)
-        if self._unreported is not None and now_s >= self._report_due_s:
+        if self._latest is not None and now_s >= self._report_due_s:
             refused = self._pointer is not None and self._pointer.refused
             trouble = "the autopilot refuses to point the gimbal" if refused else None
-            messages += self._summary.report(now_s, self._unreported, trouble)
-            self._unreported, self._report_due_s = None, now_s + _BEAT_S
+            messages += self._summary.texts(now_s, self._latest, trouble)
+            if self._unreported:
+                messages += self._summary.numbers(now_s, self._latest)
+                self._unreported, self._report_due_s = False, now_s + _BEAT_S
         self._send(messages)
 
     def _answers(self, decoder: MavlinkDecoder) -> list[Any]:

@@ -43,9 +43,9 @@ class Summary:
             return _texts(severity, warning)
         return []
 
-    def report(self, now_s: float, advice: Advice, trouble: str | None) -> list[Any]:
+    def texts(self, now_s: float, advice: Advice, trouble: str | None) -> list[Any]:
         """`trouble` is the link's own, and is said like the advice's note."""
-        messages = self._decisions(advice)
+        messages = self.warnings(now_s, advice) + self._decisions(advice)
         note = "; ".join(filter(None, (trouble, note_of(advice))))
         if note and self._is_due("note", now_s, gist(note)):
             messages += _texts(dialect.MAV_SEVERITY_WARNING, note)
@@ -65,6 +65,11 @@ class Summary:
             loud = decided or advice["status"] in FAULTS
             severity = dialect.MAV_SEVERITY_WARNING if loud else dialect.MAV_SEVERITY_NOTICE
             messages += _texts(severity, _headline(advice))
+        return messages
+
+    @staticmethod
+    def numbers(now_s: float, advice: Advice) -> list[Any]:
+        messages = []
         boot_ms = round(now_s * 1e3) % 2**32
         for name, degrees in _degrees(advice).items():
             whole = _NO_DEGREES if degrees is None else round(degrees * 1e7)

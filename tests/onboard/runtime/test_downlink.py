@@ -53,7 +53,8 @@ def test_a_link_without_a_limit_gets_every_line_whole():
 @KINDS
 @pytest.mark.parametrize("interval_s", [0.05, 1.48])
 def test_fifty_contacts_cross_a_slow_radio_with_no_backlog(kind, interval_s):
-    lines = [flying(round(interval_s * n, 2), 50) for n in range(60 if interval_s > 1 else 400)]
+    line = flying(0, 50)
+    lines = [line | {"time_s": interval_s * n} for n in range(60 if interval_s > 1 else 500)]
     station, free_s, delays_s, heard = GROUND_STATIONS[kind](), 0.0, [], []
     for line, data in zip(lines, sent(kind, lines), strict=True):
         if data:

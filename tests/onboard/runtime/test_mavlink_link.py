@@ -167,8 +167,10 @@ def test_each_of_many_decisions_is_said_once():
 
 def test_the_gimbal_is_claimed_and_pointed_and_nothing_else_is_commanded():
     loop = Loopback(gimbal_id=1)
-    loop.autopilot.lean_deg, loop.autopilot.compass_deg = (8.0, -25.0), lambda _: 30.0
-    loop.run(3, flying)
+    loop.autopilot.compass_deg = lambda _: 30.0
+    loop.run(1, flying)
+    loop.autopilot.lean_deg = 8.0, -25.0
+    loop.run(2, flying)
     assert loop.autopilot.aim == pytest.approx({"azimuth_deg": 228.25, "depression_deg": 1.93})
     beam = loop.senses.navigation.pointing(RadarFrame(sequence=0), 2.8)
     assert (beam.azimuth_deg, beam.depression_deg) == pytest.approx((230.25, 1.43), abs=0.01)
