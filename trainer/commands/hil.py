@@ -11,14 +11,17 @@ from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.firmware_iface.flight_log import LogReader
+from nextlook.onboard.base.overwriting import check_replaceable, protect
 from nextlook.onboard.base.settings import parse
 from nextlook.onboard.base.wording import printable
 from nextlook.onboard.logs.recording import logged_model
 from nextlook.trainer.commands.log_options import add_decoder_option
-from nextlook.trainer.rig.expectations import Result, judge, judge_logs, judge_wingman
+from nextlook.trainer.rig.expectations import judge, judge_wingman
 from nextlook.trainer.rig.flight import outcome, run_flight
 from nextlook.trainer.rig.junit import write_junit
+from nextlook.trainer.rig.log_checks import judge_logs
 from nextlook.trainer.rig.playback import Playback
+from nextlook.trainer.rig.verdict import Result
 from nextlook.trainer.world.scenario import Scenario, SerialLine, load_scenario
 from nextlook.trainer.world.world import World
 
@@ -64,6 +67,9 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
 
     # All are read first, so that a mistake in the last is not found ten minutes on.
     scenarios = {path: _load(path, dict(options.port)) for path in _files(options.scenarios)}
+    protect([*scenarios, *(file for each in scenarios.values() for file in each.files)])
+    protect([Path(options.model)] if options.model else [])
+    check_replaceable(junit := options.junit or options.out / "junit.xml")
     several, results = len(scenarios) > 1, {}
     with tempfile.TemporaryDirectory() as folder:
         for path, scenario in scenarios.items():
@@ -76,7 +82,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
                     dataclasses.replace(scenario, model=model), path.stem, several, options
                 )
             results[path.stem] = time.monotonic() - start_s, found
-    write_junit(options.junit or options.out / "junit.xml", results)
+    write_junit(junit, results)
     failed = [name for name, (_, found) in results.items() if not all(r.passed for r in found)]
     if several:
         summary = f"{len(results) - len(failed)} of {len(results)} scenarios passed"
@@ -137,11 +143,11 @@ def _fly(scenario: Scenario, name: str, several: bool, options: argparse.Namespa
     world = Playback(scenario, options.decoder) if scenario.recording else World(scenario)
     out = options.out / name if several else options.out
     rig, logs = run_flight(world, out, real_time=options.real_time, tell=not several)
-    results = list(judge(world.scenario, rig.flight, world.closest_m))
+    results = list(judge(world.scenario, rig.flight, world.truth))
     for node, flight in enumerate(rig.wingmen, 2):
         results += judge_wingman(world.scenario, flight, node)
     if rig.companion:
-        results += judge_logs(rig.flight, logs, rig.companion.killed_s)
+        results += judge_logs(world.scenario, rig.flight, logs, rig.companion.killed_s)
     story = outcome(world) if isinstance(world, World) else f"played {world.time_s:.0f} s"
     if latencies_s := sorted(rig.flight.latencies_s):
         middle_ms, worst_ms = 1e3 * latencies_s[len(latencies_s) // 2], 1e3 * latencies_s[-1]

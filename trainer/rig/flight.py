@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from nextlook.onboard.base.advice import Advice
+from nextlook.onboard.base.overwriting import check_replaceable
 from nextlook.onboard.base.wording import advice_line, printable
 from nextlook.onboard.base.writing import atomic_write, json_line
 from nextlook.trainer.rig.companion import config_text
@@ -29,6 +30,7 @@ def run_flight(
     world: Source, out: Path, *, real_time: bool, tell: bool
 ) -> tuple[SerialRig, list[Path]]:
     """The rig after the flight, and the loop's log files in order."""
+    check_replaceable(out / ("companion.toml" if world.scenario.remote else "loop.txt"))
     out.mkdir(parents=True, exist_ok=True)
     log_dir = Path(tempfile.mkdtemp(dir=out, prefix="in-flight-"))
     logs: list[Path] = []
@@ -65,12 +67,15 @@ def run_flight(
 
 
 def outcome(world: World) -> str:
+    fleet, truth = world.scenario.fleet, world.truth
     result = "no decision" if world.decision is None else f"decided {world.decision}"
+    boats = f"the boat was {fleet[0].label},"
+    if world.scenario.survey:
+        result, boats = f"decided {len(truth.decisions)} of {len(fleet)} boats", "they were"
     result += f" after {world.time_s:.0f} s"
-    if world.transmissions and world.closest_m < math.inf:
+    if world.transmissions and truth.closest_m < math.inf:
         result += (
-            f" and {world.transmissions} frames; the boat was {world.scenario.boat.label}, "
-            f"never nearer than {world.closest_m:.0f} m"
+            f" and {world.transmissions} frames; {boats} never nearer than {truth.closest_m:.0f} m"
         )
     return printable(result)
 

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from nextlook.onboard.base.wording import printable
 from nextlook.onboard.base.writing import atomic_write
-from nextlook.trainer.rig.expectations import Result
+from nextlook.trainer.rig.verdict import Result
 
 
 def write_junit(path: Path, scenarios: Mapping[str, tuple[float, Sequence[Result]]]) -> None:

@@ -1,7 +1,6 @@
 """A recorded flight in the place of a simulated world. Advice changes nothing in it."""
 
 import dataclasses
-import math
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
@@ -23,7 +22,7 @@ class Playback:
         self._config = trusted_config(self.log, named_decoders)
         self.scenario = dataclasses.replace(scenario, radar=self._config.radar)
         self.time_s = 0.0
-        self.closest_m = math.inf
+        self.truth = None
         self.devices: dict[str, Device] = {}
         self.ports = [name for name in self._config.inputs if scenario.plays(name)]
         self._bursts = self._read()

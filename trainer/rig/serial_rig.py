@@ -29,6 +29,9 @@ from nextlook.trainer.world.world import World
 
 Source = World | Playback
 
+#: Time for the loop's tick, and for a line to cross its wire.
+SLACK_S = 1.0
+
 _POLL_S = 0.01
 # In real time, a frame is simulated this long before it is due.
 _LEAD_S = 0.15

@@ -163,7 +163,16 @@ class Expect:
     statuses: tuple[str, ...] = ()
     recover_frames: int = bounded(2, 1, 1000)
     latency_ms: float | None = bounded(None, 0, 1e6)
+    #: False for a flight that must take no look.
+    sees_boat: bool = True
+    #: The least share of frames that have the first boat within the half-power beam.
+    in_beam: float | None = bounded(None, 0, 1)
+    #: Words that a note or a warning must hold at some time.
+    says: tuple[str, ...] = ()
+    #: In the place of the planner's limits. Heights are true, over the water.
     standoff_m: float | None = bounded(None, 0, 1e5)
+    height_m: tuple[float, float] | None = bounded(None, -1e4, 1e4)
+    descends_to_m: float | None = bounded(None, 0, 1e4)
     #: The least that each of these health counters must reach.
     counters: dict[str, int] = field(default_factory=dict)
     #: States that the log must pass through, in this order.
@@ -236,6 +245,19 @@ class Scenario:
     @property
     def water_m(self) -> float:
         return (self.target.alt_m or 0.0) if self.water_level_m is None else self.water_level_m
+
+    @property
+    def flies(self) -> bool:
+        """Whether advice moves the aircraft. A real AHRS lies on the bench, and the radar with it."""
+        return self.plays("own") and self.own.lat_deg is None and not self.own.stationary
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that it reads."""
+        names = [self.model, self.recording, *(each.model for each in self.faults)]
+        names += [each.measured and each.measured.data for each in self.fleet]
+        names += [each.mesh and each.mesh.mesh for each in self.fleet]
+        return [Path(each) for each in names if each]
 
     @property
     def remote(self) -> bool:

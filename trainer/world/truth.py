@@ -21,6 +21,7 @@ class Truth:
         self.closest_m = math.inf
         #: The aircraft's true height over the water.
         self.lowest_m, self.highest_m = math.inf, -math.inf
+        self.frames = 0
         #: For each boat, the frames that had it within the half-power beam.
         self.frames_in_beam = [0] * len(scenario.fleet)
         #: The beam's latest azimuth + i·depression from each boat.
@@ -65,6 +66,7 @@ class Truth:
         self.highest_m = max(self.highest_m, own.alt_m)
 
     def note_scene(self, scene: BurstScene) -> None:
+        self.frames += 1
         self.beam_errors_deg = [view.pointing_error_deg for view in scene.views]
         for number, view in enumerate(scene.views):
             in_beam = abs(view.pointing_error_deg) <= self._scenario.radar.beamwidth_deg / 2

@@ -142,8 +142,7 @@ class World:
         interval_s, start_s = self.scenario.radar.frame_interval_s, self.time_s
         self.time_s += interval_s
         self._disturb(start_s)
-        # A real AHRS lies on the bench, and the simulated radar must stay with it.
-        if "own" in self.devices and self.scenario.own.lat_deg is None:
+        if self.scenario.flies:
             self._drone.steer(start_s, interval_s)
         count = max(round(self.scenario.aircraft.pose_rate_hz * interval_s), 1)
         frozen = {each.port for each in self._faults if each.kind == "frozen"}
