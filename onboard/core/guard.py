@@ -71,7 +71,8 @@ class Guard:
             # Told nothing, one pilot stops and another flies on to the last viewpoint.
             toward_m = own.place.offset_m(self._goal) if self._goal else 0j
             toward_m *= abs(toward_m) > _ARRIVED_M
-            safe = not (self._evading and toward_m) and around.allows(0j, valid_s)
+            # A way out, once begun, is advised until the aircraft could stop for good.
+            safe = around.allows(0j, valid_s, for_good=self._evading and bool(toward_m))
             safe = safe and (not toward_m or around.allows(toward_m, valid_s))
             toward_m *= self._evading
         self._evading = not safe

@@ -12,6 +12,7 @@ from nextlook.onboard.base.arrays import Bools, Complexes, Floats
 from nextlook.onboard.base.geo import Place, bearing_deg, toward
 from nextlook.onboard.planning.policy import STEPS
 from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.planning.standoff import nearest_m
 from nextlook.onboard.recognition.model import Conditions
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 _MAX_LEG_DEG = 30.0
 # Room for a fix that wanders, and an aircraft that overshoots, at the edge of the area.
 _EDGE_M = 10.0
+# Each leg cuts inside the circle. This share of the way down to the stand-off is left for errors.
+_CLEAR_SHARE = 0.3
 # Where a boat will be later than this is a guess.
 _MAX_LEAD_S = 40.0
 # Time for a pilot to act before a boat crosses the stand-off.
@@ -47,10 +50,14 @@ class Router:
 
     def __init__(self, settings: PlannerSettings, conditions: Conditions) -> None:
         self._settings = settings
-        nearest_m, farthest_m = conditions.range_m or (0.0, math.inf)
-        trained_m = min(max(settings.view_range_m, nearest_m), farthest_m)
+        shortest_m, longest_m = conditions.range_m or (0.0, math.inf)
+        trained_m = min(max(settings.view_range_m, shortest_m), longest_m)
         # The stand-off outranks the model: a look outside its ranges is reported, not flown closer.
         self.range_m = max(trained_m, min(1.05 * settings.standoff_m, settings.view_range_m))
+        gap_m = self.range_m - settings.standoff_m
+        self._clearance_m = max(
+            settings.standoff_m + _CLEAR_SHARE * gap_m, 1.01 * settings.standoff_m
+        )
         #: Why the model cannot be used at the permitted heights, if that is so.
         self.objection: str | None = None
         self._heights_m = settings.min_height_m, settings.max_height_m
@@ -107,10 +114,12 @@ class Router:
         shorter = math.ceil(abs(leg_deg) / CELL_DEG)
         for share in [1 - step / max(shorter, 1) for step in range(shorter + 1)]:
             ring_m = toward(here_deg + share * leg_deg, self.range_m)
-            lead_s = min(abs(ring_m - own_m) / self._settings.speed_mps, _MAX_LEAD_S)
+            lead_s = min(self._catch_up_s(ring_m - own_m, geometry.boat_mps), _MAX_LEAD_S)
+            if not _clears(own_m, ring_m, self._clearance_m):
+                continue
             for lead_m in dict.fromkeys((geometry.boat_mps * lead_s, 0j)):
                 # The leg must clear the boat both if it holds its course and if it stops.
-                if self._clears(own_m, ring_m) and self._allowed(geometry, ring_m + lead_m):
+                if self._allowed(geometry, ring_m + lead_m):
                     return self.describe(geometry, ring_m + lead_m, bearing_deg(ring_m))
         return None
 
@@ -121,15 +130,16 @@ class Router:
             self.viewpoint(geometry, 0.0) if closest_m < 1.01 * self._settings.standoff_m else None
         )
 
-    def _clears(self, start_m: complex, end_m: complex) -> bool:
-        """Whether a leg keeps the stand-off or, starting inside it, only moves away."""
-        leg_m = end_m - start_m
-        along = -(start_m * leg_m.conjugate()).real / max(abs(leg_m) ** 2, 1e-9)
-        closest_m = abs(start_m + min(max(along, 0.0), 1.0) * leg_m)
-        return closest_m >= min(1.01 * self._settings.standoff_m, abs(start_m) * (1 - 1e-9))
+    def _catch_up_s(self, point_m: complex, point_mps: complex) -> float:
+        """The time to reach a point that moves; for one too fast to catch, where it is now."""
+        spare_m2ps2 = self._settings.speed_mps**2 - abs(point_mps) ** 2
+        if spare_m2ps2 <= 0:
+            return abs(point_m) / self._settings.speed_mps
+        away_m2ps = (point_m * point_mps.conjugate()).real
+        return (away_m2ps + math.sqrt(away_m2ps**2 + spare_m2ps2 * abs(point_m) ** 2)) / spare_m2ps2
 
     def _allowed(self, geometry: Geometry, end_m: complex) -> bool:
-        if not self._clears(geometry.own_m, end_m):
+        if not _clears(geometry.own_m, end_m, self._settings.standoff_m):
             return False
         return self._area is None or bool(
             self.inside(geometry.boat, np.array([geometry.own_m]), np.array([end_m]))[0]
@@ -161,6 +171,11 @@ class Router:
             low_m, high_m = self._heights_m
             alt_m = round(min(max(geometry.height_m, low_m), high_m) + geometry.water_m, 1)
         return leg_to(geometry.boat, geometry.own_m, end_m, alt_m, seen_from_deg)
+
+
+def _clears(start_m: complex, end_m: complex, clearance_m: float) -> bool:
+    """Whether a leg keeps that far from zero or, starting nearer, only moves away."""
+    return nearest_m(start_m, end_m - start_m) >= min(clearance_m, abs(start_m) * (1 - 1e-9))
 
 
 def leg_to(

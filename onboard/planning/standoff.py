@@ -7,7 +7,7 @@ aircraft to fly one straight leg and then hover.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,8 @@ _TIE_M = 2.0
 _COURSES = np.exp(2j * np.pi * np.arange(48) / 48)
 _LEGS: Complexes = np.ravel(np.geomspace(0.04, 3.2, 12)[:, None] * _COURSES).astype(complex)
 _FEW_LEGS: Complexes = np.outer([0.5, 1.2, 2.5], _COURSES[::4]).ravel()
+# And about the end that was wanted, so that a way out holds steady and a plan is bent little.
+_NUDGES: Complexes = np.append(np.outer([0.03, 0.07, 0.15], _COURSES[::4]), 0j)
 
 #: Whether each leg, from one start to each end, stays in the flight area.
 Fence = Callable[[complex, Complexes], Bools]
@@ -64,11 +66,11 @@ class WayOut(NamedTuple):
     closest_m: float
 
 
-def closest_m(start_m: Complexes, step_m: Complexes) -> Floats:
-    """How near to zero each straight line from `start_m` to `start_m + step_m` comes."""
+def nearest_m(start_m: Any, step_m: Any) -> Any:
+    """How near to zero the line from `start_m` to `start_m + step_m` comes; for arrays, each."""
     along = -(start_m * step_m.conjugate()).real / (step_m.real**2 + step_m.imag**2 + 1e-9)
-    nearest_m: Floats = np.abs(start_m + along.clip(0, 1) * step_m)
-    return nearest_m
+    # Clipped to 0..1 by arithmetic, which is quick for arrays and single numbers alike.
+    return abs(start_m + (abs(along) - abs(along - 1) + 1) / 2 * step_m)
 
 
 class Surroundings:
@@ -96,10 +98,10 @@ class Surroundings:
         distances_m = np.abs(self._boats_m)
         return self._hazards[distances_m.argmin()], float(distances_m.min())
 
-    def allows(self, end_m: complex, for_s: float) -> bool:
+    def allows(self, end_m: complex, for_s: float, *, for_good: bool = False) -> bool:
         """Whether this leg keeps the stand-off, and leaves a way out after `for_s` on it.
 
-        A leg of zero is a hover.
+        A leg of zero is a hover. `for_good` asks instead that no way out be needed at all.
         """
         ends_m, speed_mps = np.array([end_m]), self._settings.speed_mps
         flown_s = abs(end_m) / speed_mps
@@ -107,6 +109,8 @@ class Surroundings:
         flying_m, resting_m = self._passes_m(0j, self._own_mps, 0.0, ends_m, _HORIZON_S)
         if (flying_m < np.minimum(self._needed_m, np.abs(self._boats_m) - _TIE_M)).any():
             return False
+        if for_good:
+            return bool((resting_m >= self._roomy_m).all())
         if (resting_m >= self._needed_m).all():
             return True
         stay_s = max(for_s - flown_s, 0.0) if end_m else _NOTICE_S
@@ -125,6 +129,8 @@ class Surroundings:
         None if every leg leaves the flight area.
         """
         ends_m = self._settings.view_range_m * _LEGS
+        if toward_m:
+            ends_m = np.concatenate([ends_m, toward_m + self._settings.view_range_m * _NUDGES])
         ends_m = ends_m[self._fence(0j, ends_m)]
         if not len(ends_m):
             return None
@@ -172,5 +178,5 @@ class Surroundings:
         drift_m = (boats_mps - own_mps) * late_s
         rest_m = legs_m - own_mps * late_s
         leg_m = boats_mps * (np.abs(rest_m) / speed_mps) - rest_m
-        flying_m = np.minimum(closest_m(now_m, drift_m), closest_m(now_m + drift_m, leg_m))
-        return flying_m, closest_m(now_m + drift_m + leg_m, boats_mps * stay_s)
+        flying_m = np.minimum(nearest_m(now_m, drift_m), nearest_m(now_m + drift_m, leg_m))
+        return flying_m, nearest_m(now_m + drift_m + leg_m, boats_mps * stay_s)

@@ -10,17 +10,19 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.flight_log import LogReader
-from nextlook.onboard.base.advice import BLANK_ADVICE
 from nextlook.onboard.cli import main
-from nextlook.onboard.config import Config, Input, OutputSettings
+from nextlook.onboard.config import Config, Input, Log, OutputSettings
+from nextlook.onboard.core.pipeline import Pipeline
 from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.rig import wires
-from nextlook.trainer.rig.expectations import judge
-from nextlook.trainer.rig.serial_rig import Flight, Heard
-from nextlook.trainer.world.faults import KINDS, Fault
-from nextlook.trainer.world.scenario import Expect, Scenario, load_scenario
+from nextlook.trainer.rig.flight import run_flight
+from nextlook.trainer.rig.log_checks import judge_logs
+from nextlook.trainer.world.faults import KINDS
+from nextlook.trainer.world.scenario import Aircraft, Scenario, load_scenario
+from nextlook.trainer.world.world import World
 from tests.support import FIXTURES, ROOT, json_lines, simulated
 from tests.support.field import command
 from tests.support.rig import HandTerminal, running
@@ -42,14 +44,43 @@ def test_the_shipped_scenarios_hold_every_kind_of_fault():
     assert kinds == set(KINDS)
 
 
-# The others are won or lost by the machine's speed, or are flown in test_flights.py.
+# These need the real loop and its ports. tests/trainer/rig flies the others in process, but for
+# those that the machine's speed wins or loses.
 @pytest.mark.parametrize(
-    "name",
-    sorted(set(SCENARIOS) - {"bad-disk", "overload", "uart", "anchored", "mavlink-ais", "team"}),
+    "name", ["bad-model", "blocked-output", "killed", "rotating-log", "unplugged", "wrong-baud"]
 )
 def test_a_shipped_scenario_passes(name, model_path, tmp_path, capsys):
     status = main(["hil", str(SCENARIOS[name]), f"--model={model_path}", f"--out={tmp_path}"])
     assert status == 0, capsys.readouterr().out
+
+
+def test_a_flight_that_never_sees_its_boat_fails(tmp_path, capsys):
+    (tmp_path / "s.toml").write_text(
+        "duration_s = 9\n[aircraft]\nframes = 'profile'\ngain_db = -60\npose_rate_hz = 5"
+    )
+    assert main(["hil", str(tmp_path / "s.toml"), "--no-model", f"--out={tmp_path}"]) == 1
+    assert "FAIL  the loop sees its boat (0 of " in capsys.readouterr().out
+
+
+def test_the_replay_check_fails_when_restoring_is_broken(tmp_path, monkeypatch):
+    def refuse(pipeline, state):
+        raise InputError("its saved state does not fit")
+
+    def replays(logs):
+        return next(judge_logs(scenario, rig.flight, logs, []))
+
+    aircraft = Aircraft(frames="profile", pose_rate_hz=5)
+    scenario = Scenario(duration_s=20, aircraft=aircraft, log=Log(rotate_mb=0.02))
+    rig, logs = run_flight(World(scenario), tmp_path, real_time=False, tell=False)
+    assert len(logs) > 1
+    assert replays(logs).passed
+    assert not replays([]).passed
+    monkeypatch.setattr(Pipeline, "resume", refuse)
+    assert not replays(logs).passed
+    assert "inexact" in replays(logs).detail
+    # Restoring nothing, without a word, is the worse fault.
+    monkeypatch.setattr(Pipeline, "resume", lambda pipeline, state: None)
+    assert not replays(logs).passed
 
 
 def test_a_failed_expectation_sets_the_exit_status_and_the_junit_file(model_path, tmp_path):
@@ -65,33 +96,6 @@ def test_a_failed_expectation_sets_the_exit_status_and_the_junit_file(model_path
         case.get("name") for case in root.iter("testcase") if case.find("failure") is not None
     ]
     assert (failed, root.get("failures")) == (["reports <&\\x07"], "1")
-
-
-def line(time_s, **fields):
-    usual = {"time_s": time_s, "expires_s": time_s + 3.7, "status": "ok"}
-    return Heard(time_s, time_s, BLANK_ADVICE | usual | {"probabilities": {"cabin": 1}} | fields)
-
-
-@pytest.mark.parametrize(
-    ("settings", "lines", "failure"),
-    [
-        ({}, [line(1, status="internal_error")], "stays up"),
-        ({}, [line(1), line(9)], "before it expires"),
-        ({}, [], "before it expires"),
-        ({}, [line(1, decision="dinghy"), line(2, decision="cabin")], "no decision is wrong"),
-        ({"expect": Expect(decides_within_s=1)}, [line(2, decision="cabin")], "decides within"),
-        ({"expect": Expect(latency_ms=10)}, [line(1)], "answers in"),
-        ({"expect": Expect(standoff_m=500)}, [line(1)], "keeps 500"),
-        ({"expect": Expect(counters={"breaks": 1})}, [line(1)], "counts 1"),
-        ({"expect": Expect(log_states=("stopped",))}, [line(1)], "the log is"),
-        ({"faults": (Fault("lost", 0, 1),)}, [line(2, status="no_target"), line(7)], "normal"),
-        ({"faults": (Fault("lost", 0, 1, status="clipped"),)}, [line(2)], "reports clipped"),
-    ],
-)
-def test_each_expectation_can_fail(settings, lines, failure):
-    results = judge(Scenario(**settings), Flight(lines, latencies_s=[0.02]), 450.0)
-    (failed,) = [each.name for each in results if not each.passed]
-    assert failure in failed
 
 
 @pytest.mark.parametrize(

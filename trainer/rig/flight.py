@@ -74,9 +74,8 @@ def outcome(world: World) -> str:
         result, boats = f"decided {len(truth.decisions)} of {len(fleet)} boats", "they were"
     result += f" after {world.time_s:.0f} s"
     if world.transmissions and truth.closest_m < math.inf:
-        result += (
-            f" and {world.transmissions} frames; {boats} never nearer than {truth.closest_m:.0f} m"
-        )
+        result += f" and {world.transmissions} frames; "
+        result += f"{boats} never nearer than {truth.closest_m:.0f} m"
     return printable(result)
 
 

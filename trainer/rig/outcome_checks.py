@@ -41,10 +41,9 @@ def _sees_boat(scenario: Scenario, flight: Flight, truth: Truth | None) -> Resul
 
 
 def _is_at_first_boat(line: Heard, truth: Truth) -> bool:
-    target = line.advice["target"]
-    return (
-        not target or truth.boat_at(Place(target["lat_deg"], target["lon_deg"]), line.time_s) == 0
-    )
+    if (target := line.advice["target"]) is None:
+        return True
+    return truth.boat_at(Place(target["lat_deg"], target["lon_deg"]), line.time_s) == 0
 
 
 def _right_decision(boat: BoatUnderWay, line: Heard) -> str:

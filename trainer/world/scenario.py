@@ -248,15 +248,15 @@ class Scenario:
 
     @property
     def flies(self) -> bool:
-        """Whether advice moves the aircraft. A real AHRS lies on the bench, and the radar with it."""
+        """Whether advice moves the aircraft. A real AHRS, and so the radar, stays on the bench."""
         return self.plays("own") and self.own.lat_deg is None and not self.own.stationary
 
     @property
     def files(self) -> list[Path]:
         """Those that it reads."""
         names = [self.model, self.recording, *(each.model for each in self.faults)]
-        names += [each.measured and each.measured.data for each in self.fleet]
-        names += [each.mesh and each.mesh.mesh for each in self.fleet]
+        names += [each.measured.data for each in self.fleet if each.measured]
+        names += [each.mesh.mesh for each in self.fleet if each.mesh]
         return [Path(each) for each in names if each]
 
     @property

@@ -15,6 +15,3 @@ class BurstScene:
     water: View
     #: The azimuth + i·depression that the frame states, if it states any.
     reported_deg: complex | None
-
-
-Scene = BurstScene

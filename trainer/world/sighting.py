@@ -2,7 +2,7 @@
 
 import math
 
-from nextlook.onboard.base.geo import bearing_deg
+from nextlook.onboard.base.geo import bearing_deg, toward
 from nextlook.trainer.sim.echo import View
 from nextlook.trainer.world.gimbal import turn_deg
 from nextlook.trainer.world.vehicles import State
@@ -27,6 +27,7 @@ def view_of(own: State, boat: State, beam_deg: complex) -> View:
         (after_m - before_m) / (2 * _STEP_S),
         (after_m - 2 * range_m + before_m) / _STEP_S**2,
         turn_deg(true_deg, beam_deg),
+        ((own.velocity_mps - boat.velocity_mps) / toward(true_deg.real)).imag,
     )
 
 

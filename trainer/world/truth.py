@@ -5,6 +5,7 @@ import math
 from nextlook.onboard.base.advice import Advice
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.base.status import FAULTS
+from nextlook.onboard.planning.standoff import nearest_m
 from nextlook.trainer.world.scenario import Scenario
 from nextlook.trainer.world.scene import BurstScene
 from nextlook.trainer.world.vehicles import State, boat_state
@@ -58,9 +59,7 @@ class Truth:
         """Between two calls, aircraft and boats are taken to have moved in straight lines."""
         offsets_m = [each.position_m - own.position_m for each in self.boats(time_s)]
         for start_m, end_m in zip(self._offsets_m or offsets_m, offsets_m, strict=True):
-            step_m = end_m - start_m
-            along = -(start_m * step_m.conjugate()).real / max(abs(step_m) ** 2, 1e-9)
-            self.closest_m = min(self.closest_m, abs(start_m + min(max(along, 0), 1) * step_m))
+            self.closest_m = min(self.closest_m, nearest_m(start_m, end_m - start_m))
         self._offsets_m = offsets_m
         self.lowest_m = min(self.lowest_m, own.alt_m)
         self.highest_m = max(self.highest_m, own.alt_m)

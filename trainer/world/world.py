@@ -168,7 +168,7 @@ class World:
         time_s = self.time_s - self.scenario.radar.burst_s / 2
         scene = self._scene(time_s)
         self.truth.note_scene(scene)
-        data = self._radar.send(time_s, scene.views[0], scene.reported_deg or 0j, self._faults)
+        data = self._radar.observe(time_s, scene, self._faults)
         return [Burst(self.time_s, "radar", data)]
 
     def _disturb(self, start_s: float) -> None:
