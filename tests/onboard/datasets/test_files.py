@@ -275,3 +275,10 @@ def test_a_cut_matlab_file_is_refused_in_one_line(folder, length):
     (folder / "cut.mat").write_bytes(whole.getvalue()[:length])
     with pytest.raises(InputError, match=r"cut\.mat: "):
         load_profiles(folder / "cut.mat")
+
+
+@pytest.mark.parametrize("name", ["beat.wav", "HB00001.015", "looks"])
+def test_a_format_that_is_not_read_is_not_called_damaged(folder, name):
+    (folder / name).write_bytes(b"RIFF")
+    with pytest.raises(InputError, match=r"not in a format .* NumPy \(\.npz\).* MATLAB \(\.mat\)"):
+        load_profiles(folder / name)

@@ -1,5 +1,6 @@
 import csv
 import io
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -72,3 +73,15 @@ def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds(tmp_path):
 def test_a_bad_cell_far_down_is_named_by_its_line(tmp_path):
     with pytest.raises(InputError, match="line 5004: 'x' is not a number"):
         read(tmp_path, 'name,a,b\n"two\nlines",1,2\n' + "n,1,2\n" * 5000 + "n,1,x\n", (1, 2))
+
+
+def test_an_endless_line_is_refused_without_being_read(tmp_path):
+    with (tmp_path / "t.csv").open("wb") as file:
+        file.truncate(2**30)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="line 1 has no end"):
+            Table(tmp_path / "t.csv", "a name", lambda names: "name" in names)
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()

@@ -12,9 +12,11 @@ from pynmeagps import calc_checksum
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.base.geo import Place, toward
 from nextlook.onboard.datasets.data_files import load_profiles
 from nextlook.trainer.field.tracks.rows import LogSettings
 from nextlook.trainer.field.tracks.vehicle_log import read_vehicle_log
+from tests.support import autopilot_logs
 from tests.support.field import command
 
 START_S = datetime(2026, 5, 3, 23, 59, 30, tzinfo=UTC).timestamp()
@@ -194,3 +196,28 @@ def test_any_heading_log_is_refused_or_finite(tmp_path_factory, name, share, cut
     else:
         assert np.abs(log.headings.values) == pytest.approx(1)
         assert (np.diff(log.headings.time_s) >= 0).all()
+
+
+def test_a_week_rollover_is_named_and_allowed_for(tmp_path):
+    summary, data = run(tmp_path, "b.csv", table(START_S - 1024 * 604_800), *RADAR)
+    assert np.abs(signed_deg(data.aspect_deg - (180 - heading_deg(LOOKS_S)))).max() < 0.1
+    assert "1,024 weeks before the looks'. That is a GPS week rollover" in summary["notes"][0]
+
+
+@pytest.mark.parametrize("boat", [(), ("--heading", 70, "--boat", -34, 138)])
+def test_the_radars_own_track_gives_bearing_range_and_depression(tmp_path, boat):
+    ticks_s = TICKS_S[TICKS_S < 50]
+    places = [Place(-34, 138).moved(toward(2 * t, 400)) for t in ticks_s]
+    orbit = ticks_s, START_S + ticks_s, 0 * ticks_s, *np.transpose(places), 614 + 0 * ticks_s
+    (tmp_path / "drone.ulg").write_bytes(autopilot_logs.ulog(*orbit))
+    track = "--track", tmp_path / "drone.ulg", "--water-level-m", 584
+    summary, data = run(tmp_path, "b.csv", table(), *track, *boat)
+    time_s = LOOKS_S[LOOKS_S < 50]
+    assert list(summary["dropped"].values()) == [
+        {"before or after the radar's track": len(LOOKS_S) - len(time_s)}
+    ]
+    assert data.bearing_deg == pytest.approx(2 * time_s, abs=0.01)
+    aspect_deg = 2 * time_s - (70 if boat else heading_deg(time_s))
+    assert np.abs(signed_deg(data.aspect_deg - aspect_deg)).max() < 0.1
+    assert data.range_m == pytest.approx(math.hypot(400, 30), abs=0.05)
+    assert data.depression_deg == pytest.approx(math.degrees(math.atan(30 / 400)), abs=0.01)
