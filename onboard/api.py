@@ -17,11 +17,12 @@ from nextlook.onboard.datasets.look_sets import (
     image_set,
     profile_set,
 )
+from nextlook.onboard.datasets.raw_recordings import raw_profiles
 from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.recognition.belief import BeliefSettings
 from nextlook.onboard.recognition.model import Model, load_model
 
-__all__ = ["InputError", "Model", "Observer", "load_model"]
+__all__ = ["InputError", "Model", "Observer", "load_model", "raw_profiles"]
 
 
 class Observer:

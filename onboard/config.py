@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from nextlook.firmware_iface.devices import ti_cfg
-from nextlook.firmware_iface.errors import InputError
+from nextlook.firmware_iface.errors import InputError, blaming
+from nextlook.firmware_iface.links import BITS_PER_BYTE
+from nextlook.firmware_iface.recordings import RAW_DECODERS, radar_source
 from nextlook.onboard.base.settings import bounded, parse, read_toml
-from nextlook.onboard.dsp.radar import Calibration, Radar
+from nextlook.onboard.dsp.radar import Calibration, Radar, with_waveform
 from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.planning.survey import Survey
 from nextlook.onboard.recognition.belief import BeliefSettings
@@ -19,7 +21,7 @@ class Input:
     """One port. Radar frames and AIS are taken from any port; `role` says whose poses it sends."""
 
     port: str
-    baud: int | None = bounded(None, 50, 50_000_000)
+    baud: int | None = bounded(None, 50, 10**10)
     decoder: str = "native"
     options: dict[str, Any] = field(default_factory=dict)
     role: Literal["own", "target"] = "own"
@@ -31,6 +33,8 @@ class Input:
     #: A TI radar's .cfg file, and the port to send it to.
     radar_cfg: str | None = None
     command_port: str | None = None
+    #: The address of a DCA1000 that is to be started, as udp://HOST:PORT.
+    card_port: str | None = None
 
     def __post_init__(self) -> None:
         if ":" not in self.decoder:
@@ -129,6 +133,8 @@ class Log:
     #: Disk space that samples leave free.
     reserve_mb: float = bounded(200.0, 0, 1e9)
     health_interval_s: float = bounded(10.0, 0.25, 3600)
+    #: "profiles" logs a raw radar's frames as the profiles that were searched.
+    frames: Literal["raw", "profiles"] = "raw"
 
 
 @dataclass(frozen=True)
@@ -200,7 +206,7 @@ def load_config(path: Path, *, needs_inputs: bool = True) -> Config:
         team = dataclasses.replace(
             team, key_file=team.key_file and str(path.parent / team.key_file)
         )
-    return dataclasses.replace(
+    config = dataclasses.replace(
         config,
         team=team,
         inputs=with_radar_cfg(config.inputs, path.parent),
@@ -208,6 +214,27 @@ def load_config(path: Path, *, needs_inputs: bool = True) -> Config:
         model=config.model and str(path.parent / config.model),
         log_dir=str(path.parent / config.log_dir),
     )
+    return with_raw_radar(config)
+
+
+def with_raw_radar(config: Config) -> Config:
+    """The chirp in a raw radar's own settings replaces that in `[radar]`."""
+    inputs, radar = dict(config.inputs), config.radar
+    for name, source in config.inputs.items():
+        if source.decoder not in RAW_DECODERS:
+            continue
+        with blaming(f"inputs.{name}"):
+            found = radar_source(source.decoder, source.port, source.options)
+            radar = with_waveform(radar, found.waveform)
+        baud, recorded = source.baud, found.port.startswith("file://")
+        if baud is None and recorded and "frame_interval_s" in found.waveform:
+            # A recording plays at the pace at which it was made.
+            bits = BITS_PER_BYTE * (found.frame_bytes or 0)
+            baud = max(round(bits / radar.frame_interval_s), 50)
+        inputs[name] = dataclasses.replace(
+            source, port=found.port, options=found.options, baud=baud
+        )
+    return dataclasses.replace(config, inputs=inputs, radar=radar)
 
 
 def with_radar_cfg(inputs: dict[str, Input], folder: Path) -> dict[str, Input]:

@@ -8,12 +8,12 @@ import typing
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from nextlook.firmware_iface.checks import checked, chosen
 from nextlook.firmware_iface.errors import InputError, blaming
 
 T = TypeVar("T")
 
 _MAX_FILE_BYTES = 2**20
-_KINDS = {float: "a number", int: "a whole number", str: "text in quotes", bool: "true or false"}
 
 
 def bounded(default: T, low: float, high: float) -> T:
@@ -56,9 +56,7 @@ def _convert(
     if origin in (types.UnionType, typing.Union):
         return None if value is None else _convert(arguments[0], value, key, bounds, strange)
     if origin is Literal:
-        if str(value).lower() not in arguments:
-            raise InputError(f"{key} is {value!r}; choose from {', '.join(arguments)}")
-        return value.lower()
+        return chosen(key, value, arguments)
     if origin is tuple:
         if not isinstance(value, list | tuple):
             raise InputError(f"{key} must be a list")
@@ -74,11 +72,7 @@ def _convert(
         return {
             k: _convert(arguments[1], v, f"{prefix}{k}", bounds, strange) for k, v in value.items()
         }
-    if type(value) is not kind and not (kind is float and type(value) is int):
-        raise InputError(f"{key} must be {_KINDS[kind]}, not {value!r}")
-    if bounds and not bounds[0] <= value <= bounds[1]:
-        raise InputError(f"{key} is {value}; it must be from {bounds[0]:g} to {bounds[1]:g}")
-    return kind(value)
+    return checked(key, value, kind, bounds)
 
 
 def _build(kind: Any, table: dict[str, Any], prefix: str, strange: list[str] | None) -> Any:

@@ -175,8 +175,10 @@ class Pipeline:
         return self._issue(self._unframed() | {"status": status, "note": self._troubles()})
 
     def _troubles(self) -> str | None:
-        troubles = {name: self.intake.trouble(name) for name in self.intake.traffic}
-        return "; ".join(f"{name} is {each}" for name, each in troubles.items() if each) or None
+        intake = self.intake
+        said = [f"{name} is {each}" for name in intake.traffic if (each := intake.trouble(name))]
+        said += [f"{name}: {d.complaint}" for name, d in intake.decoders.items() if d.complaint]
+        return "; ".join(said) or None
 
     def _swap(self, swap: ModelSwap) -> None:
         try:
