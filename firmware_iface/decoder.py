@@ -18,6 +18,9 @@ DECODERS = {
     "xsens": "nextlook.firmware_iface.devices.xsens:XsensDecoder",
     "ti-mmwave": "nextlook.firmware_iface.devices.ti_mmwave:TiMmwaveDecoder",
     "raw": "nextlook.firmware_iface.devices.raw:RawDecoder",
+    "dca1000": "nextlook.firmware_iface.devices.dca1000:Dca1000Decoder",
+    "infineon": "nextlook.firmware_iface.devices.infineon:InfineonDecoder",
+    "cube": "nextlook.firmware_iface.devices.cube:CubeDecoder",
     "operator": "nextlook.firmware_iface.devices.operator:OperatorDecoder",
     "team": "nextlook.firmware_iface.team_link:TeamDecoder",
 }
@@ -32,6 +35,8 @@ class Decoder(ABC):
 
     #: Bytes thrown away as noise so far.
     skipped_bytes: int = 0
+    #: Why it gives no samples, in plain words, where it can tell.
+    complaint: str | None = None
 
     @abstractmethod
     def feed(self, data: bytes) -> list[Sample]:

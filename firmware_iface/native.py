@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextlook.firmware_iface.decoder import Decoder
+from nextlook.firmware_iface.devices.adc import MAX_SAMPLE
 from nextlook.firmware_iface.devices.operator import parse_command
 from nextlook.firmware_iface.devices.values import compass_deg
 from nextlook.firmware_iface.framing import Deframer, Message, pack
@@ -40,8 +41,7 @@ _POSE_NUMBERS = [
         "heading_deg": 360.0,
     }.items()
 ]
-# Squares and sums of these still fit in float32.
-_MAX_SAMPLE = 1e12
+# Sums of these still fit in float32.
 _MAX_POWER = 1e30
 _MAX_CHANNELS = 256
 # Each kind of imaging frame, and the range that each of its numbers must lie in.
@@ -172,7 +172,7 @@ def _words(message: Message, rows: int) -> NDArray[Any]:
     samples = np.frombuffer(message["data"], _IF_TYPES[message["format"]])
     if not samples.size or rows < 1:
         raise ValueError("no samples")
-    if samples.dtype.kind == "f" and not (np.abs(samples) < _MAX_SAMPLE).all():
+    if samples.dtype.kind == "f" and not (np.abs(samples) < MAX_SAMPLE).all():
         raise ValueError("samples out of range")
     return samples.reshape(rows, -1)
 

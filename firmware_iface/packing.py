@@ -21,8 +21,6 @@ class Packing:
 
     axes: tuple[tuple[str, int], ...]
     q_first: bool = False
-    #: How many of the receivers are in use. A capture card fills its spare lanes with zeros.
-    used_receivers: int | None = None
 
     def count(self, axis: str) -> int:
         return math.prod(length for name, length in self.axes if name == axis)
@@ -42,4 +40,4 @@ class Packing:
             words = np.multiply(q, np.complex64(1j), dtype=np.complex64, order="C")
             words += i
         shape = len(rows), *(self.count(axis) for axis in _ORDER[:3])
-        return words.reshape(shape)[:, :, : self.used_receivers]
+        return words.reshape(shape)

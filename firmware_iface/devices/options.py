@@ -1,8 +1,9 @@
 """Checks on the options that a user gives a decoder."""
 
 from collections.abc import Collection
-from typing import TypeVar
+from typing import TypeVar, cast
 
+from nextlook.firmware_iface.checks import checked, chosen
 from nextlook.firmware_iface.devices.values import MAX_GEOID_HEIGHT_M
 from nextlook.firmware_iface.errors import InputError
 
@@ -10,21 +11,23 @@ Choice = TypeVar("Choice", bound=str)
 
 
 def whole(name: str, value: int, low: int, high: int) -> int:
-    if type(value) is not int or not low <= value <= high:
-        raise InputError(f"option {name} is {value!r}; give a whole number from {low} to {high}")
-    return value
+    return checked(f"option {name}", value, int, (low, high))
 
 
 def number(name: str, value: float, low: float, high: float) -> float:
-    if type(value) not in (int, float) or not low <= value <= high:
-        raise InputError(f"option {name} is {value!r}; give a number from {low:g} to {high:g}")
-    return value
+    return checked(f"option {name}", value, float, (low, high))
+
+
+def text(name: str, value: str) -> str:
+    return checked(f"option {name}", value, str)
+
+
+def flag(name: str, value: bool) -> bool:
+    return checked(f"option {name}", value, bool)
 
 
 def choice(name: str, value: Choice, choices: Collection[str]) -> Choice:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"option {name} is {value!r}; choose from {', '.join(choices)}")
-    return value
+    return cast(Choice, chosen(f"option {name}", value, choices))
 
 
 def hex_bytes(name: str, value: str) -> bytes:

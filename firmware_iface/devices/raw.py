@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextlook.firmware_iface.devices import options, values
+from nextlook.firmware_iface.devices.adc import Cutter, Waveform, arranged, sign_extended
 from nextlook.firmware_iface.devices.scanning import NOISE, ScanningDecoder, may_be_cut_short
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.framing import MAX_BODY_BYTES
@@ -20,19 +21,19 @@ _FIELD_TYPES = (*_COUNTER_TYPES, "float32", "float64")
 # The order of the axes on the wire, slowest first, by layout and by how often channels take turns.
 _AXES = {
     "chirp-major": {
-        "sample": ("chirp", "sample", "channel"),
-        "chirp": ("chirp", "channel", "sample"),
-        "frame": ("channel", "chirp", "sample"),
+        "sample": ("chirp", "sample", "receiver"),
+        "chirp": ("chirp", "receiver", "sample"),
+        "frame": ("receiver", "chirp", "sample"),
     },
     "interleaved": {
-        "sample": ("sample", "chirp", "channel"),
-        "frame": ("channel", "sample", "chirp"),
+        "sample": ("sample", "chirp", "receiver"),
+        "frame": ("receiver", "sample", "chirp"),
     },
 }
+_TURNS = ("sample", "pair", "channels", "chirp")
 # Fewer fixed bytes than this turn up in noise too often to vouch for a frame.
 _TRUSTED_MARKER_BYTES = 4
-# Squares and sums of these still fit in float32.
-_MAX_SAMPLE = 1e12
+_MAX_SYNC_BYTES = 64
 _MAX_TIME_S = 1e13
 
 
@@ -47,14 +48,17 @@ class _HeaderField:
 
 
 class RawDecoder(ScanningDecoder):
-    """A frame is a header that starts with `sync`, the samples, and an optional trailer."""
+    """A frame is a header that starts with `sync`, the samples, and an optional trailer.
+
+    Without `sync`, frames follow each other from the first byte, as they do in a file.
+    """
 
     def __init__(
         self,
         *,
-        sync: str,
         chirps: int,
         samples_per_chirp: int,
+        sync: str = "",
         header_bytes: int | None = None,
         trailer: str = "",
         trailer_bytes: int | None = None,
@@ -62,9 +66,10 @@ class RawDecoder(ScanningDecoder):
         adc_bits: int | None = None,
         byte_order: str = "little",
         components: str = "real",
+        components_alternate: str = "sample",
         layout: str = "chirp-major",
         channels: int = 1,
-        channel: int = 0,
+        channel: int | None = None,
         channels_alternate: str = "sample",
         sequence_offset: int | None = None,
         sequence_type: str = "uint32",
@@ -77,8 +82,8 @@ class RawDecoder(ScanningDecoder):
         angle_unit_deg: float = 1.0,
     ) -> None:
         self._sync = options.hex_bytes("sync", sync)
-        if not 1 <= len(self._sync) <= 64:
-            raise InputError("option sync must have from 1 to 64 bytes")
+        if len(self._sync) > _MAX_SYNC_BYTES:
+            raise InputError(f"option sync must have at most {_MAX_SYNC_BYTES} bytes")
         super().__init__(re.escape(self._sync), len(self._sync))
         self._trailer = options.hex_bytes("trailer", trailer)
         self._header_bytes = _length("header_bytes", header_bytes, self._sync)
@@ -96,19 +101,24 @@ class RawDecoder(ScanningDecoder):
         counts = {
             "chirp": options.whole("chirps", chirps, 1, MAX_BODY_BYTES),
             "sample": options.whole("samples_per_chirp", samples_per_chirp, 1, MAX_BODY_BYTES),
-            "channel": options.whole("channels", channels, 1, 256),
+            "receiver": options.whole("channels", channels, 1, 256),
         }
-        self._channel = options.whole("channel", channel, 0, channels - 1)
+        self._channel = channel
+        if channel is not None:
+            options.whole("channel", channel, 0, channels - 1)
         orders = _AXES[options.choice("layout", layout, _AXES)]
-        axes = orders[options.choice("channels_alternate", channels_alternate, orders)]
-        parts = 1 if components == "real" else 2
-        self._shape = (*(counts[axis] for axis in axes), parts)
-        self._transposition = (*(axes.index(axis) for axis in ("channel", "chirp", "sample")), 3)
+        order = orders[options.choice("channels_alternate", channels_alternate, orders)]
+        axes = [(axis, counts[axis]) for axis in order]
+        parts = 1 if self._components == "real" else 2
+        if parts == 2:
+            _place_parts(axes, options.choice("components_alternate", components_alternate, _TURNS))
+        self._axes = axes
+        self.waveform = Waveform(iq=parts == 2, receivers=channels if channel is None else 1)
         self._words = chirps * samples_per_chirp * channels * parts
-        self._frame_bytes = self._header_bytes + self._words * self._dtype.itemsize + trailer_bytes
-        if self._frame_bytes > MAX_BODY_BYTES:
+        self.frame_bytes = self._header_bytes + self._words * self._dtype.itemsize + trailer_bytes
+        if self.frame_bytes > MAX_BODY_BYTES:
             raise InputError(
-                f"these options make a frame of {self._frame_bytes:,} bytes; the limit is 16 MB"
+                f"these options make a frame of {self.frame_bytes:,} bytes; the limit is 16 MB"
             )
 
         sequence_dtype = _dtype("sequence_type", sequence_type, _COUNTER_TYPES, big_endian)
@@ -123,6 +133,16 @@ class RawDecoder(ScanningDecoder):
             "depression_offset", depression_offset, angle_dtype, angle_unit_deg
         )
         self._frames = 0
+        self._cutter = Cutter(self.frame_bytes)
+
+    def feed(self, data: bytes) -> list[Sample]:
+        if self._sync:
+            return super().feed(data)
+        return [frame for piece in self._cutter.feed(data) for frame in self._read(piece)]
+
+    def finish(self) -> list[Sample]:
+        self.skipped_bytes += self._cutter.drop()
+        return super().finish() if self._sync else []
 
     def _field(
         self, name: str, offset: int | None, dtype: np.dtype[Any], unit: float
@@ -135,7 +155,7 @@ class RawDecoder(ScanningDecoder):
         return _HeaderField(offset, dtype, unit)
 
     def _size(self, buffer: bytearray, start: int, at_end: bool) -> int:
-        size, sync = self._frame_bytes, self._sync
+        size, sync = self.frame_bytes, self._sync
         end = start + size
         if len(buffer) < end:
             return size
@@ -153,8 +173,14 @@ class RawDecoder(ScanningDecoder):
 
     def _read(self, message: bytes) -> list[Sample]:
         try:
+            if not message.endswith(self._trailer):
+                raise ValueError("no trailer")
+            samples, packing = arranged(
+                self._words_of(message), self._axes, self._components == "qi", self._channel
+            )
             frame = IfFrame(
-                samples=self._samples(message),
+                samples=samples,
+                packing=packing,
                 time_s=_measured(self._time, message, _MAX_TIME_S),
                 azimuth_deg=_measured(self._azimuth, message, 360.0),
                 depression_deg=_measured(self._depression, message, 90.0),
@@ -167,25 +193,33 @@ class RawDecoder(ScanningDecoder):
         self._frames += 1
         return [frame]
 
-    def _samples(self, frame: bytes) -> NDArray[Any]:
+    def _words_of(self, frame: bytes) -> NDArray[Any]:
         words = np.frombuffer(frame, self._dtype, self._words, self._header_bytes)
-        words = words.reshape(self._shape).transpose(self._transposition)[self._channel]
         spare_bits = 8 * self._dtype.itemsize - self._adc_bits
-        if self._dtype.kind == "f":
-            if not (np.abs(words) < _MAX_SAMPLE).all():
-                raise ValueError("samples out of range")
-        elif self._dtype.kind == "u":
+        if self._dtype.kind == "u":
             if spare_bits and words.max() >> self._adc_bits:
                 raise ValueError("samples out of range")
-            words = words - np.float32(2 ** (self._adc_bits - 1))
-        elif spare_bits:
-            # Extends the sign of a short two's complement number.
-            words = words << spare_bits >> spare_bits
-        if self._components == "real":
-            is_int16 = words.dtype.name == "int16"
-            return np.ascontiguousarray(words[..., 0], np.int16 if is_int16 else np.float32)
-        i_then_q = words if self._components == "iq" else words[..., ::-1]
-        return np.ascontiguousarray(i_then_q, np.float32).view(np.complex64)[..., 0]
+            return np.asarray(words - np.float32(2 ** (self._adc_bits - 1)))
+        return sign_extended(words, self._adc_bits)
+
+
+def _place_parts(axes: list[tuple[str, int]], turns: str) -> None:
+    """Put the axis of I and Q among the others."""
+    names = [name for name, _ in axes]
+    if turns == "pair":
+        if names[-1] != "sample" or axes[-1][1] % 2:
+            raise InputError(
+                'components_alternate = "pair" needs an even samples_per_chirp, and '
+                'channels_alternate = "chirp" or "frame"'
+            )
+        axes[-1:] = ("sample", axes[-1][1] // 2), ("part", 2), ("sample", 2)
+    else:
+        before = {
+            "sample": len(axes),
+            "channels": names.index("receiver"),
+            "chirp": names.index("sample"),
+        }
+        axes.insert(before[turns], ("part", 2))
 
 
 def _length(name: str, given: int | None, marker: bytes) -> int:

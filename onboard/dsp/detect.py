@@ -26,6 +26,8 @@ MIN_THRESHOLDS = 4.0
 # A return's length counts the bins within 30 dB of its peak, which leaves out a Hann window's
 # sidelobes.
 _EXTENT_SHARE = 1e-3
+# Leakage ripples by a few decibels on its way down. What rises 15 dB out of it is an echo.
+_SKIRT_RISE = 30.0
 # In K-distributed clutter of shape 0.5, one bin in a million is eight times as tall as the
 # tallest of a quiet block of 16. The second figure keeps plain noise under the usual threshold.
 _BLOCK_BINS = 16
@@ -93,12 +95,20 @@ def _censored_median(rows: Floats, threshold: float) -> Floats:
     return np.asarray(np.maximum(pick(ordered, quiet // 2), TINY_POWER))
 
 
-def _above(profiles: Floats, level: Floats, blind_bins: int) -> Bools:
-    """The bins over `level`, less transmitter leakage: the blind zone, and its unbroken skirt."""
+def _above(profiles: Floats, level: Floats, blind_bins: int, falling: bool = False) -> Bools:
+    """The bins over `level`, less transmitter leakage: the blind zone, and its unbroken skirt.
+
+    If the skirt must be `falling`, an echo that stands on it ends it.
+    """
     above = profiles > level
     if blind_bins > 0:
         # Followed to half the level, or noise would cut the skirt's tail off as a target.
         skirt = profiles > level / 2
+        if falling:
+            beyond = profiles[..., blind_bins:]
+            skirt[..., blind_bins:] &= beyond <= _SKIRT_RISE * np.minimum.accumulate(
+                beyond, axis=-1
+            )
         skirt[..., :blind_bins] = True
         above &= ~np.logical_and.accumulate(skirt, axis=-1)
     return above
@@ -137,7 +147,7 @@ def detect(
     threshold, span_bins = detection_threshold(looks), max(SPAN_BINS, 2 * longest_bins)
     floor = noise_floor(profile[None], threshold, span_bins)[0]
     level = threshold * floor
-    (hits,) = _above(profile, level, blind_bins).nonzero()
+    (hits,) = _above(profile, level, blind_bins, falling=True).nonzero()
     if not len(hits):
         return []
     gap_bins = gap_bins or max(longest_bins // 3, 1)

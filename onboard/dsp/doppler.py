@@ -27,8 +27,9 @@ _MARGIN_BINS = 3
 _SHARP_WALK_BINS = 0.5
 # Bounds the time that a crowded scene takes. The strongest peaks are tried first.
 _MAX_TRIES = 24
-# A boat's band is widened over the Doppler bins within 13 dB of its strongest.
+# A boat's band is widened over the Doppler bins within 13 dB of its strongest, and 6 dB over noise.
 _BAND_EDGE_SHARE = 0.05
+_BAND_EDGE_FLOORS = 4.0
 # At a return's own ranges, what is 27 dB under it is the window's sidelobes or phase noise.
 _SIDELOBE_SHARE = 2e-3
 # Assumed: a boat's parts move against each other, and the aircraft's velocity is a little wrong.
@@ -120,8 +121,10 @@ class DopplerMap:
         looks = self._channels * band_looks(width)
         threshold = detection_threshold(looks)
         untried = np.where(bands > threshold * np.maximum(floors, TINY_POWER), bands, 0)
-        if self._whole:
-            untried[: width - width // 2] = untried[width - width // 2 + radar.chirps :] = 0
+        # Only a peak in Doppler is worth a try. At an edge it may be the skirt of something else.
+        untried[1:-1] *= (bands[1:-1] >= bands[:-2]) & (bands[1:-1] >= bands[2:])
+        edge = width - width // 2 if self._whole else 1
+        untried[:edge] = untried[edge + radar.chirps if self._whole else -1 :] = 0
         searched: dict[int, list[Detection]] = {}
         found = []
         for _ in range(_MAX_TRIES):
@@ -130,19 +133,19 @@ class DopplerMap:
                 break
             if row not in searched:
                 searched[row] = search(bands[row], looks)
-            first = next((each for each in searched[row] if peak_bin in each.bins), None)
+            rows = range(row, row + width)
+            first = next((each for each in searched[row] if each.peak_bin == peak_bin), None)
             if first is None:
-                # Leakage or sea: in this band, nothing is worth a try but what was detected.
-                detected = np.zeros(bands.shape[1], bool)
-                for each in searched[row]:
-                    detected[each.first_bin : each.bins.stop] = True
-                untried[self._beside(range(row, row + width), len(bands))] *= detected
+                # Leakage, sea or part of another: in this band only detected peaks are left to try.
+                peaks = [each.peak_bin for each in searched[row]]
+                kept = np.zeros(bands.shape[1], bool)
+                kept[peaks] = True
+                untried[row] *= kept
                 continue
-            rows = self._extent(range(row, row + width), first)
+            rows = self._extent(rows, first)
             ranges = slice(max(first.first_bin - 2, 0), first.bins.stop + 2)
             untried[self._beside(rows, len(bands)), ranges] = 0
             untried[:, ranges] *= untried[:, ranges] > _SIDELOBE_SHARE * bands[row, peak_bin]
-            # Near the edge of a few rows, it may be the skirt of something beyond them.
             if self._whole or (rows.start > 0 and rows.stop < len(self.power)):
                 found.append(self._measure(first, rows, bands[row], search))
         return found
@@ -159,11 +162,12 @@ class DopplerMap:
         """A long boat seen in passing fills more rows than the usual band."""
         spectrum = self.power[:, found.first_bin : found.bins.stop].sum(axis=1).tolist()
         noise = found.floor * found.length_bins / len(rows)
-        edge = max(_BAND_EDGE_SHARE * max(spectrum[rows.start : rows.stop]), 4 * noise)
+        top = max(spectrum[rows.start : rows.stop])
+        edge = max(_BAND_EDGE_SHARE * top, _BAND_EDGE_FLOORS * noise)
         start, stop = rows.start, rows.stop
-        while start > max(rows.start - len(rows), 0) and spectrum[start - 1] > edge:
+        while start > max(rows.start - len(rows), 0) and edge < spectrum[start - 1] < top:
             start -= 1
-        while stop < min(rows.stop + len(rows), len(spectrum)) and spectrum[stop] > edge:
+        while stop < min(rows.stop + len(rows), len(spectrum)) and edge < spectrum[stop] < top:
             stop += 1
         return range(start, stop)
 

@@ -1,16 +1,14 @@
 """The radar's waveform, antenna and power budget, and what follows from them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
-from nextlook.onboard.base.settings import bounded
+from nextlook.firmware_iface.devices.adc import NEGATIVE_SHARE, Waveform
+from nextlook.onboard.base.settings import bounded, parse
 
 LIGHT_MPS = 299_792_458.0
 #: The bandwidth of a Hann window's bin, in bins.
 HANN_NOISE_BINS = 1.5
-#: With I and Q, this top share of the bins holds negative frequencies. TI's data sheets pass
-#: beat frequencies up to 0.9 of the sample rate.
-NEGATIVE_SHARE = 0.1
 
 # A boat's echoes span about this much range rate, as it rolls and the line of sight turns.
 _BOAT_BAND_MPS = 1.0
@@ -120,6 +118,11 @@ class Radar:
     def looks(self) -> float:
         """How many independent powers are averaged in each bin of a profile."""
         return self.receivers * (band_looks(self.band_bins) if self.coherent else self.chirps)
+
+
+def with_waveform(radar: Radar, waveform: Waveform) -> Radar:
+    """The radar, with what the device's own settings state in place of what was typed."""
+    return parse(Radar, asdict(radar) | waveform, "the radar's own settings")
 
 
 def band_looks(band_bins: int) -> float:

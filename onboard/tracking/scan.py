@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nextlook.firmware_iface.devices.adc import NEGATIVE_SHARE
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.samples import IfFrame, Profile
 from nextlook.onboard.base.arrays import Floats
@@ -14,7 +15,6 @@ from nextlook.onboard.dsp.detect import LONGEST_BINS, SPAN_BINS, Detection, blin
 from nextlook.onboard.dsp.doppler import Search, search_doppler, with_band
 from nextlook.onboard.dsp.features import Returns, bin_ratio, cut, resample
 from nextlook.onboard.dsp.front_end import bin_count, mean_profile
-from nextlook.onboard.dsp.radar import NEGATIVE_SHARE
 from nextlook.onboard.tracking.imaging import Picture
 
 # Gates grow and move in steps of this many bins, so that their filters can be reused.

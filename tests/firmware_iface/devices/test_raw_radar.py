@@ -143,9 +143,9 @@ def test_impossible_samples_drop_the_frame():
     [
         ({"sync": 1234}, "hex digits in quotes"),
         ({"sync": "A5A"}, "hex digits in quotes"),
-        ({"sync": ""}, "from 1 to 64 bytes"),
+        ({"sync": "00" * 65}, "at most 64 bytes"),
         ({"header_bytes": 3}, "header_bytes is 3"),
-        ({"chirps": 2.0}, "chirps is 2.0"),
+        ({"chirps": 2.0}, "chirps must be a whole number"),
         ({"chirps": 1000, "samples_per_chirp": 20_000}, "40,000,004 bytes; the limit is 16 MB"),
         ({"sample_type": "int12"}, "choose from int8"),
         ({"sample_type": "float32", "adc_bits": 12}, "needs an integer"),

@@ -87,7 +87,7 @@ def test_a_users_own_decoder(capture, tmp_path, monkeypatch):
         (["xsens"], "capture.bin: No such file"),
         (["xsens", "--option", "system"], "is not KEY=VALUE"),
         (["xsens", "--option", "system=1"], "unexpected keyword argument 'system'"),
-        (["raw"], "'sync'"),
+        (["raw"], "'chirps'"),
     ],
 )
 def test_refusals(capture, arguments, cause):
