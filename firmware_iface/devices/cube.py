@@ -72,7 +72,7 @@ class Cube:
             raise InputError(f"axis iq must hold two real numbers, but the shape is {shape}")
         if lengths["sample"] < _MIN_SAMPLES or 0 in lengths.values():
             raise InputError(
-                f"the shape {shape} leaves a chirp under {_MIN_SAMPLES} samples; check the axes' order"
+                f"the shape {shape} leaves a chirp under {_MIN_SAMPLES} samples; check the axes"
             )
         if lengths.get("receiver", 1) * lengths.get("transmitter", 1) > _MAX_CHANNELS:
             raise InputError(f"the shape {shape} has over {_MAX_CHANNELS} channels; check the axes")

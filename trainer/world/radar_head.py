@@ -11,7 +11,7 @@ from nextlook.firmware_iface import native
 from nextlook.firmware_iface.samples import Frame, IfFrame, Profile
 from nextlook.onboard.dsp.budget import chirp_snr
 from nextlook.trainer.sim.antenna import sidelobe_bound
-from nextlook.trainer.sim.echo import Echo, View, packing_of
+from nextlook.trainer.sim.echo import Echo, packing_of
 from nextlook.trainer.sim.library import Boat, build_target
 from nextlook.trainer.sim.measured import MeasuredTarget
 from nextlook.trainer.sim.target import Target
@@ -63,9 +63,6 @@ class RadarHead:
             frame.sequence = self._sequence = self._sequence + 1
             encoded.append(native.encode_frame(frame))
         return b"".join(encoded)
-
-    def send(self, time_s: float, view: View, beam_deg: complex, faults: list[Fault]) -> bytes:
-        return self.observe(time_s, BurstScene([view], 0, view, beam_deg), faults)
 
     def _frame(self, time_s: float, scene: BurstScene, active: dict[str, Fault]) -> Frame:
         scenario, radar, rng = self._scenario, self._scenario.radar, self._rng
