@@ -175,7 +175,8 @@ class Router:
 
 def _clears(start_m: complex, end_m: complex, clearance_m: float) -> bool:
     """Whether a leg keeps that far from zero or, starting nearer, only moves away."""
-    return nearest_m(start_m, end_m - start_m) >= min(clearance_m, abs(start_m) * (1 - 1e-9))
+    closest_m: float = nearest_m(start_m, end_m - start_m)
+    return closest_m >= min(clearance_m, abs(start_m) * (1 - 1e-9))
 
 
 def leg_to(

@@ -23,11 +23,12 @@ from nextlook.trainer.rig.log_checks import judge_logs
 from nextlook.trainer.world.faults import KINDS
 from nextlook.trainer.world.scenario import Aircraft, Scenario, load_scenario
 from nextlook.trainer.world.world import World
-from tests.support import FIXTURES, ROOT, json_lines, simulated
+from tests.support import FIXTURES, json_lines, simulated
 from tests.support.field import command
-from tests.support.rig import HandTerminal, running
+from tests.support.rig import IN_PROCESS, SCENARIOS, HandTerminal, running
 
-SCENARIOS = {path.stem: path for path in (ROOT / "deploy" / "scenarios").glob("*.toml")}
+# They are won or lost by the machine's speed, or are flown in test_flights.py.
+FLOWN_ELSEWHERE = {"bad-disk", "overload", "uart", "anchored", "mavlink-ais", "team"}
 QUICK = (
     "stop_at_decision = false\n[radar]\nframe_interval_s = 0.4\n[aircraft]\nframes = 'profile'\n"
 )
@@ -44,11 +45,7 @@ def test_the_shipped_scenarios_hold_every_kind_of_fault():
     assert kinds == set(KINDS)
 
 
-# These need the real loop and its ports. tests/trainer/rig flies the others in process, but for
-# those that the machine's speed wins or loses.
-@pytest.mark.parametrize(
-    "name", ["bad-model", "blocked-output", "killed", "rotating-log", "unplugged", "wrong-baud"]
-)
+@pytest.mark.parametrize("name", sorted(set(SCENARIOS) - IN_PROCESS - FLOWN_ELSEWHERE))
 def test_a_shipped_scenario_passes(name, model_path, tmp_path, capsys):
     status = main(["hil", str(SCENARIOS[name]), f"--model={model_path}", f"--out={tmp_path}"])
     assert status == 0, capsys.readouterr().out

@@ -9,8 +9,16 @@ from pathlib import Path
 
 from nextlook.trainer.rig.companion import Companion
 from nextlook.trainer.rig.wires import Terminal
+from tests.support import ROOT
 
 PATIENCE_S = 30
+SCENARIOS = {path.stem: path for path in (ROOT / "deploy" / "scenarios").glob("*.toml")}
+#: The scenarios in which nothing happens to a wire or to the computer.
+IN_PROCESS = {
+    *("lake", "altitude-off", "no-altitude", "descent", "cornered", "blinded", "fast-boat"),
+    *("spiky-sea", "boresight", "exchanged", "second-boat", "turning-boat"),
+    *("harbour", "fishing-ground", "sortie"),
+}
 
 
 class HandTerminal(Terminal):

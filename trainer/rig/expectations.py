@@ -27,6 +27,9 @@ def judge(scenario: Scenario, flight: Flight, truth: Truth | None) -> Iterator[R
             yield recovery
     for status in expect.statuses:
         yield Result(f"reports {status}", status in statuses, f"saw {', '.join(sorted(statuses))}")
+    for status in expect.never:
+        count = sum(each.advice["status"] == status for each in flight.lines)
+        yield Result(f"never reports {status}", not count, f"{count} of {len(flight.lines)} lines")
     if expect.latency_ms is not None:
         worst_ms = 1e3 * max(flight.latencies_s, default=math.inf)
         detail = f"at worst {worst_ms:.1f} ms over {len(flight.latencies_s)} frames"

@@ -35,15 +35,16 @@ def _sees_boat(scenario: Scenario, flight: Flight, truth: Truth | None) -> Resul
     if not scenario.expect.sees_boat:
         return Result("the loop sees no boat", not looks, f"{len(looks)} looks")
     if truth and scenario.plays("radar") and scenario.flies:
-        looks = [each for each in looks if _is_at_first_boat(each, truth)]
+        looks = [each for each in looks if _boat_in(each, truth) == 0]
     detail = f"{len(looks)} of {len(flight.lines)} lines"
     return Result("the loop sees its boat", bool(looks), detail)
 
 
-def _is_at_first_boat(line: Heard, truth: Truth) -> bool:
+def _boat_in(line: Heard, truth: Truth) -> int | None:
+    """The boat that a line speaks of. Without a place, it can only mean the first."""
     if (target := line.advice["target"]) is None:
-        return True
-    return truth.boat_at(Place(target["lat_deg"], target["lon_deg"]), line.time_s) == 0
+        return 0
+    return truth.boat_at(Place(target["lat_deg"], target["lon_deg"]), line.time_s)
 
 
 def _right_decision(boat: BoatUnderWay, line: Heard) -> str:
@@ -52,14 +53,17 @@ def _right_decision(boat: BoatUnderWay, line: Heard) -> str:
 
 
 def decisions(scenario: Scenario, flight: Flight) -> list[tuple[Heard, bool]]:
-    """Each line that announces a decision other than the last, and whether it is right."""
+    """Each line that gives a new decision, or the old one to another boat, and if it is right."""
+    truth, given, judged = Truth(scenario), scenario.expect.decision, []
     decided = (each for each in flight.lines if each.advice["decision"] is not None)
-    firsts = [next(run) for _, run in itertools.groupby(decided, lambda e: e.advice["decision"])]
-    given = scenario.expect.decision
-    return [
-        (line, line.advice["decision"] == (given or _right_decision(scenario.boat, line)))
-        for line in firsts
-    ]
+
+    def claim(line: Heard) -> tuple[int, str | None]:
+        return (scenario.others and _boat_in(line, truth)) or 0, line.advice["decision"]
+
+    for (boat, decision), run in itertools.groupby(decided, claim):
+        first = next(run)
+        judged.append((first, decision == (given or _right_decision(scenario.fleet[boat], first))))
+    return judged
 
 
 def _decisions(scenario: Scenario, flight: Flight) -> Iterator[Result]:

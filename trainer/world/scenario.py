@@ -6,6 +6,7 @@ from typing import Literal
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.settings import bounded, parse, read_toml
+from nextlook.onboard.base.status import Status
 from nextlook.onboard.config import (
     Antenna,
     Designation,
@@ -57,6 +58,8 @@ class BoatUnderWay(Boat):
     turn_deg_per_s: float = bounded(0.0, -30, 30)
     turn_at_s: float = bounded(0.0, 0, 1e6)
     turn_for_s: float = bounded(1e6, 0, 1e6)
+    #: When it is there. Before and after, it is over the horizon.
+    present_s: tuple[float, float] = bounded((0.0, 1e6), 0, 1e6)
     #: What it sends about itself.
     reports: Literal["nothing", "position", "ahrs", "ais"] = "nothing"
     #: What its AIS claims, true or not. By default its length, and the code of a pleasure craft.
@@ -160,7 +163,9 @@ class Expect:
     decides_within_s: float | None = bounded(None, 0, 1e6)
     #: The only right decision. By default the boat's class, or `unknown` if the model lacks it.
     decision: str | None = None
+    #: Statuses that must be reported at some time, and those that never may.
     statuses: tuple[str, ...] = ()
+    never: tuple[str, ...] = ()
     recover_frames: int = bounded(2, 1, 1000)
     latency_ms: float | None = bounded(None, 0, 1e6)
     #: False for a flight that must take no look.
@@ -177,6 +182,11 @@ class Expect:
     counters: dict[str, int] = field(default_factory=dict)
     #: States that the log must pass through, in this order.
     log_states: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        # A misspelt status would never come, and so would always pass.
+        if unknown := set(self.never) - set(Status):
+            raise InputError(f"never has {min(unknown)!r}; choose from {', '.join(Status)}")
 
 
 @dataclass(frozen=True)

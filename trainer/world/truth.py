@@ -12,6 +12,7 @@ from nextlook.trainer.world.vehicles import State, boat_state
 
 # With the paper's chirps, an unknown speed of 8 m/s misplaces a boat by 40 m.
 _MATCH_M = 60.0
+_MAX_STEP_M = 1e4
 
 
 class Truth:
@@ -59,7 +60,9 @@ class Truth:
         """Between two calls, aircraft and boats are taken to have moved in straight lines."""
         offsets_m = [each.position_m - own.position_m for each in self.boats(time_s)]
         for start_m, end_m in zip(self._offsets_m or offsets_m, offsets_m, strict=True):
-            self.closest_m = min(self.closest_m, nearest_m(start_m, end_m - start_m))
+            # A boat that appears or vanishes did not sail there.
+            step_m = start_m - end_m if abs(start_m - end_m) < _MAX_STEP_M else 0j
+            self.closest_m = min(self.closest_m, nearest_m(end_m, step_m))
         self._offsets_m = offsets_m
         self.lowest_m = min(self.lowest_m, own.alt_m)
         self.highest_m = max(self.highest_m, own.alt_m)

@@ -10,6 +10,7 @@ from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay
 #: What positions are measured from, unless the scenario says.
 ORIGIN = Place(*BoatUnderWay.position_deg)
 
+_OVER_THE_HORIZON_M = 5e4 + 0j
 # A multirotor's usual limit when it flies by itself.
 _YAW_DEG_PER_S = 60.0
 
@@ -41,6 +42,8 @@ def boat_state(boat: BoatUnderWay, time_s: float, origin: Place = ORIGIN) -> Sta
     arc_m = (velocity_mps - first_mps) / turn if turn else first_mps * turning_s
     position_m = complex(*boat.offset_m) + first_mps * before_s + arc_m
     position_m += velocity_mps * (time_s - before_s - turning_s)
+    if not boat.present_s[0] <= time_s <= boat.present_s[1]:
+        position_m = _OVER_THE_HORIZON_M
     acceleration_mps2 = velocity_mps * turn * (0 < turning_s < boat.turn_for_s)
     return State(position_m, velocity_mps, heading_deg % 360, 0.0, 0.0, acceleration_mps2, origin)
 

@@ -54,6 +54,12 @@ def test_silence_fails():
         ({}, [line(1, status="no_target")], "sees its boat"),
         ({}, [line(1, target=contact(1, 300))], "sees its boat"),
         ({}, [line(1, decision="dinghy"), line(2, decision="cabin")], "no decision is wrong"),
+        (
+            {"others": SURVEY["others"]},
+            [line(t, decision="cabin", target=contact(1, 200 * t)) for t in (0, 1)],
+            "no decision is wrong",
+        ),
+        ({"expect": Expect(never=("crowded",))}, [line(1), line(2, status="crowded")], "never"),
         ({"expect": Expect(sees_boat=False)}, [line(1)], "sees no boat"),
         ({"expect": Expect(decides_within_s=1)}, [line(2, decision="cabin")], "decides within"),
         ({"expect": Expect(latency_ms=10)}, [line(1)], "answers in"),
