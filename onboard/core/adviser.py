@@ -1,44 +1,51 @@
-"""One radar frame in, one piece of advice out."""
+"""One radar frame in, one line of advice out."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.samples import Command, Frame, IfFrame, Image, PhaseHistory, RadarFrame
-from nextlook.onboard.base.advice import BLANK_ADVICE, Advice, Aim, HeadingSource
+from nextlook.onboard.base.advice import BLANK_ADVICE, Advice, Aim, Ownship, Reply
 from nextlook.onboard.base.angles import reported_deg
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import bearing_deg, toward
 from nextlook.onboard.base.settings import parse
 from nextlook.onboard.base.status import Status
 from nextlook.onboard.config import Config, Designation
-from nextlook.onboard.dsp.features import bin_ratio, extract
+from nextlook.onboard.core.guard import Guard
+from nextlook.onboard.core.looks import UNDER_WAY_MPS as UNDER_WAY_MPS
+from nextlook.onboard.core.looks import measure, set_aspect, sketch
+from nextlook.onboard.core.one_boat import OneBoat
+from nextlook.onboard.core.roster import Roster
+from nextlook.onboard.core.sortie import Sortie
+from nextlook.onboard.dsp.detect import SPAN_BINS
+from nextlook.onboard.dsp.features import bin_ratio
 from nextlook.onboard.dsp.front_end import is_clipped
 from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.planning.route import Geometry
-from nextlook.onboard.recognition.belief import MEASURED_SIGMA_DEG, Look
+from nextlook.onboard.recognition.belief import Look
 from nextlook.onboard.recognition.model import MAX_FLIGHT_BYTES, Model
 from nextlook.onboard.team.encounter import TeamEncounter
 from nextlook.onboard.team.team import Team
+from nextlook.onboard.tracking.contact import Contact
+from nextlook.onboard.tracking.gimbals import Pointing
+from nextlook.onboard.tracking.height import HeightGauge
 from nextlook.onboard.tracking.imaging import Picture, picture
-from nextlook.onboard.tracking.kalman import Sight, Track
-from nextlook.onboard.tracking.navigation import BoatReport, Navigation, Pointing
+from nextlook.onboard.tracking.navigation import Navigation
 from nextlook.onboard.tracking.poses import Motion
 from nextlook.onboard.tracking.scan import Echoes, Scan, Scanner
-from nextlook.onboard.tracking.tracker import Contact, Tracker
+from nextlook.onboard.tracking.tracker import Sighting, Tracker
 
-# A boat under way yaws and slips sideways, and a slower one may only be drifting.
-_COURSE_SIGMA_DEG = 15.0
-UNDER_WAY_MPS = 1.5
-_HEADING_DECAY_DEG_PER_S = 0.7
 # The aircraft's present acceleration says nothing about later than this.
 _MAX_TURN_S = 3.0
+# More would not fit on a status line.
 _MAX_NEWS = 2
 # A neighbour that has not passed by now is moored. From another bearing their ranges may differ.
-_PATIENT_FRAMES = 8
+_PATIENCE_S = 12.0
 _SIDESTEP_DEG = 30.0
+# Slower than this, a course over the ground is noise.
+_HOVERING_MPS = 0.5
 
 
 class Seen(NamedTuple):
@@ -47,7 +54,7 @@ class Seen(NamedTuple):
     own: Motion | None = None
     #: The ranges that were searched, and the boat in them. An image has neither.
     scan: Scan | None = None
-    contact: Contact | None = None
+    contact: Sighting | None = None
     #: The boat's, where the track shows that it is moving.
     velocity_mps: complex = 0j
     #: The probability of each 5° of the boat's heading.
@@ -60,6 +67,14 @@ def frame_advice(frame: RadarFrame, time_s: float) -> Advice:
 
 
 class Adviser:
+    """Joins the tracker, the beliefs and the planners.
+
+    Add poses to `navigation`, call `advise` for each frame, and pass every line through `complete`,
+    whoever made it. A frame that cannot be used gives a status and changes no belief. Evidence
+    stays with the contact that it came from. It does no I/O and reads no clock, so the same calls
+    give the same lines.
+    """
+
     def __init__(self, config: Config, model: Model | None) -> None:
         self.navigation = Navigation(config)
         self.team: Team | None = None
@@ -68,17 +83,25 @@ class Adviser:
         self._config = config
         self._scanner = Scanner(config, None)
         self._tracker = Tracker(config, self._scanner)
-        self._encounter: Encounter | None = None
-        self._encounters = self._crowded_frames = 0
+        self._roster = Roster(self._tracker)
+        parts = self._tracker, self._roster, self.navigation
+        self._work = Sortie(config, *parts) if config.survey else OneBoat(*parts)
+        self._gauge = HeightGauge(config.planner, config.target.alt_m or 0.0)
+        self._guard = Guard(config.planner, self._gauge)
         self._still = config.own.stationary or config.own.lat_deg is not None
+        #: False for a radar that stands still, and ranges a target without knowing its direction.
+        self._directed = True
+        self._encounters = 0
+        self._team_encounter: Encounter | None = None
+        self._crowded_s = self._time_s = 0.0
         self._news: list[str] = []
+        self._reply: Reply | None = None
         self._bin_m: float | None = None
         self.use(model)
 
     def use(self, model: Model | None) -> None:
-        """Keep the track, and judge afresh. Raises InputError, changing nothing, if it is unfit."""
+        """Keep the tracks, and judge afresh. Raises InputError, changing nothing, if it is unfit."""
         config = self._config
-        model_bin_m = model.recipe.range_bin_m if model and not model.imaged else None
         if model and model.array_bytes > MAX_FLIGHT_BYTES:
             raise InputError(f"a model over {MAX_FLIGHT_BYTES >> 20} MB is too large to fly")
         if model and model.method == "paper-cnn":
@@ -94,25 +117,46 @@ class Adviser:
             self.team = Team(config.team.node, config.team.launch, model, moves=not self._still)
         else:
             self.team.use(model)
-        self.mission, self._scanner.model_bin_m, self._encounter = mission, model_bin_m, None
+        self.mission, self._team_encounter = mission, None
+        recipe = model.recipe if model and not model.imaged else None
+        self._scanner.model_bin_m = recipe.range_bin_m if recipe else None
+        self._scanner.model_span_bins = recipe.span_bins if recipe else SPAN_BINS
+        for dossier in self._roster:
+            dossier.void()
+        if isinstance(self._work, Sortie):
+            self._work.use(mission)
+        if (objection := mission.planner.router.objection) and not self._still:
+            self.mention(objection)
 
     def mention(self, news: str) -> None:
         """Put this in the note of the next frame's advice."""
         self._news = [*self._news[-_MAX_NEWS:], news]
 
     def obey(self, command: Command) -> None:
-        """A command that makes no sense changes nothing, and the next advice says why."""
+        """A command that makes no sense changes nothing. Either way, `reply` answers it."""
+        number, accepted = self._reply["number"] + 1 if self._reply else 1, True
         try:
-            if command.designation is not None:
-                self._tracker.designation = parse(
-                    Designation, command.designation, "command refused"
-                )
-            self._tracker.track = None
+            if command.contact is not None:
+                dossier = self._roster.named(command.contact)
+                text = self._work.order(command.order, dossier, self._time_s)
+            elif command.designation is not None:
+                designation = parse(Designation, command.designation, "command refused")
+                text = self._work.designate(designation, self._time_s)
+            else:
+                text = self._work.designate(None, self._time_s)
         except InputError as error:
-            self.mention(str(error))
+            text, accepted = str(error), False
+            self.mention(text)
+        self._reply = {"number": number, "accepted": accepted, "text": text}
+
+    def recover(self) -> None:
+        """After a bug: drop the boat that was being worked on, whose state is now in doubt."""
+        if focus := self._tracker.focus:
+            self._tracker.forget(focus)
 
     def advise(self, frame: Frame, time_s: float) -> Advice:
         """`time_s` is the frame's capture time on the clock that poses were added with."""
+        self._time_s, pointing = time_s, self.navigation.pointing(frame, time_s)
         advice = frame_advice(frame, time_s)
         notes = (
             self._news + self.navigation.faults() + (self.team.faults(time_s) if self.team else [])
@@ -125,81 +169,41 @@ class Adviser:
             return advice | {"status": Status.RADAR_MISMATCH, "note": str(error)}
         if isinstance(frame, IfFrame) and is_clipped(frame.samples):
             return advice | {"status": Status.CLIPPED}
-        own = self.navigation.own(time_s)
-        if own is None:
+        if (own := self.navigation.own(time_s)) is None:
             return advice | {"status": Status.STALE_POSE}
-        if self.navigation.located:
-            advice["own"] = {
-                "lat_deg": round(own.place.lat_deg, 7),
-                "lon_deg": round(own.place.lon_deg, 7),
-                "alt_m": own.alt_m and round(own.alt_m, 1),
-                "height_m": own.alt_m and round(own.alt_m - (self._config.target.alt_m or 0), 1),
-                "speed_mps": round(abs(own.velocity_mps or 0j), 1),
-                "course_deg": _course_deg(own.velocity_mps or 0j),
-            }
+        if obstacle := self._work.prepare(own):
+            return advice | {"status": Status.NO_TARGET, "note": obstacle}
 
-        tracker, mmsi = self._tracker, self._tracker.designation.mmsi
-        report = self.navigation.report(time_s, mmsi, tracker.place_at(time_s))
-        if mmsi is not None and report.motion is None and tracker.track is None:
-            return advice | {"status": Status.NO_TARGET, "note": f"no AIS report from {mmsi}"}
-        track = tracker.expected(time_s, report.motion)
-        if tracker.track is None:
-            self._end_encounter()
-
-        pointing = self.navigation.pointing(frame, time_s)
-        # A radar that stands still can range a target without knowing its direction.
-        directed = bool(
-            pointing or report.motion or tracker.designation.position_deg or not self._still
+        self._directed = bool(pointing or not self._still or self._work.places_boats)
+        found = self._tracker.look(
+            echoes, own, pointing if self._directed else Pointing(0.0, None, fixed=True)
         )
-        contact = tracker.look(echoes, own, pointing if directed else Pointing(0.0, None), track)
-        track = tracker.track or track
-        self._crowded_frames = self._crowded_frames + 1 if contact == Status.CROWDED else 0
-        if isinstance(contact, Status):
-            advice["status"] = contact
-            if track and directed and self._crowded_frames > _PATIENT_FRAMES:
-                geometry = self._geometry(own, track, tracker.sight(own, track))
-                router = self.mission.planner.router
-                advice["viewpoint"] = (
-                    router.viewpoint(geometry, _SIDESTEP_DEG) if geometry else None
-                )
-            if contact == Status.AMBIGUOUS:
-                self._end_encounter()
-                advice["note"] = f"returns at {', '.join(map(str, tracker.candidates_m))} m"
+        advice = self._judge_all(advice, echoes, own, found)
+        sighting = None if isinstance(found, Status) else found[0]
+        if (scan := self._tracker.scan) and not isinstance(echoes, Picture):
+            advice["profile"] = sketch(scan, sighting and sighting.detection)
+        if isinstance(self._work, Sortie):
+            self._direct_sortie(advice, own, self._work)
         else:
-            assert track is not None
-            advice = self._judge(advice, echoes, contact, own, track, report, directed)
-        if (target := advice["target"]) and advice["looks_per_sector"]:
-            label, probabilities = advice["label"], advice["probabilities"]
-            advice["contact"] = self._encounters
-            advice["contacts"] = [
-                {
-                    **target,
-                    "id": self._encounters,
-                    "state": "tracked",
-                    "first": False,
-                    "heading_deg": advice["target_heading_deg"],
-                    "ais": None,
-                    "label": label,
-                    "decision": advice["decision"],
-                    "probability": probabilities[label] if label and probabilities else None,
-                    "unknown_probability": None,
-                    "looks": advice["looks"] or 0,
-                    "looks_per_sector": advice["looks_per_sector"],
-                    "seen_s": advice["time_s"],
-                    "ais_mismatch": None,
-                }
-            ]
-        if track is not None and directed:
-            advice["antenna"] = self._antenna(own, track, advice)
+            self._step_round_a_neighbour(advice, own)
+        if self._directed:
+            advice["antenna"] = self._antenna(own, advice)
         if self.watcher:
-            seen = Seen(own if self.navigation.located else None)
-            if not isinstance(echoes, Picture):
-                found = None if isinstance(contact, Status) else contact
-                seen = Seen(seen.own, tracker.scan, found, track.sure_velocity_mps if track else 0j)
-            if self._encounter and advice["target_heading_deg"] is not None:
-                seen = seen._replace(headings=self._encounter.headings())
-            self.watcher(advice["time_s"], seen)
+            self.watcher(advice["time_s"], self._seen(advice, echoes, own, sighting))
         return advice
+
+    def complete(self, advice: Advice, time_s: float) -> None:
+        """Add what every line has, and check it against the stand-off and the bounds on height."""
+        advice["reply"] = self._reply
+        own = self.navigation.own(time_s)
+        if self.navigation.located:
+            advice["own"] = own and self._ownship(own)
+            advice["contacts"] = self._roster.listed(time_s) if self._directed else []
+        if not self._still:
+            hazards = self._roster.hazards(own, self.navigation.ais, time_s, self._config.survey)
+            self._guard.check(advice, own, hazards, self.mission.planner.router)
+        if warnings := self.navigation.warnings(time_s):
+            advice["warning"] = "; ".join(filter(None, [advice["warning"], *warnings]))
 
     def _echoes(self, frame: Frame) -> Echoes:
         """Raises InputError if the frame does not fit the radar's settings or the model."""
@@ -211,81 +215,105 @@ class Adviser:
         self._bin_m = self._scanner.bin_m(frame)
         return frame
 
-    def _end_encounter(self) -> None:
-        if self._encounter is not None and self.team:
-            self.team.restart()
-        self._encounter = None
-
-    def _measure(self, echoes: Echoes, contact: Contact) -> tuple[float, Floats | None]:
-        """The look's SNR and, where there is a model, its features."""
-        model, scan = self.mission.model, contact.scan
-        if isinstance(echoes, Picture):
-            return echoes.snr_db, echoes.features
-        returns = scan.returns(contact.detection, model.recipe.range_bin_m if model else scan.bin_m)
-        range_m = np.array([contact.sight.range_m])
-        return returns.snr_db.item(), extract(model.recipe, returns, range_m) if model else None
-
-    def _judge(
-        self,
-        advice: Advice,
-        echoes: Echoes,
-        contact: Contact,
-        own: Motion,
-        track: Track,
-        report: BoatReport,
-        directed: bool,
+    def _judge_all(
+        self, advice: Advice, echoes: Echoes, own: Motion, found: list[Sighting] | Status
     ) -> Advice:
-        sight, imaged = contact.sight, isinstance(echoes, Picture)
-        model = self.mission.model and self.mission.model.part(imaged=imaged)
-        snr_db, features = self._measure(echoes, contact)
-        look = Look(snr_db, time_s=own.time_s, imaged=imaged)
-        depression_deg = None if own.alt_m is None else sight.depression_deg
-        advice |= {
-            "snr_db": round(look.snr_db, 2),
+        """Every boat in the frame gets its look. The line describes the first."""
+        if not isinstance(found, Status):
+            if height := self._tracker.measured_height(own):
+                self._gauge.observe(own, height.mean, height.variance**0.5, found[0].sight.range_m)
+            return [self._judge(advice, echoes, own, each) for each in found][0]
+        advice["status"], focus = found, self._tracker.focus
+        if focus and not focus.tentative:
+            advice["contact"] = focus.id
+        if found == Status.AMBIGUOUS:
+            advice["note"] = f"returns at {', '.join(map(str, self._tracker.candidates_m))} m"
+            if focus:
+                self._roster.of(focus).void()
+        return advice
+
+    def _judge(self, advice: Advice, echoes: Echoes, own: Motion, sighting: Sighting) -> Advice:
+        contact, sight, imaged = sighting.contact, sighting.sight, isinstance(echoes, Picture)
+        dossier, height_m = self._roster.of(contact), self._gauge.height_m(own)
+        depression_deg = None
+        if height_m is not None:
+            depression_deg = math.degrees(math.atan2(height_m, abs(sight.offset_m)))
+        geometry = self._geometry(own, contact)
+        advice = advice | {
+            "contact": contact.id,
+            "target": geometry and dossier.located(own.time_s),
             "range_m": round(sight.range_m, 2),
+            "bearing_deg": reported_deg(sight.bearing_deg) if self._directed else None,
             "depression_deg": depression_deg and round(depression_deg, 2),
         }
-        geometry = self._geometry(own, track, sight) if directed else None
-        if directed:
-            look.bearing_deg = sight.bearing_deg
-            advice["bearing_deg"] = reported_deg(look.bearing_deg)
-            advice["heading_source"] = _set_aspect(look, sight, report, track.sure_velocity_mps)
-        if geometry:
-            advice["target"] = {
-                "lat_deg": round(track.place.lat_deg, 7),
-                "lon_deg": round(track.place.lon_deg, 7),
-                "mmsi": report.mmsi,
-                "length_m": round(contact.detection.length_bins * contact.scan.bin_m, 1),
-                "speed_mps": round(abs(track.sure_velocity_mps), 1),
-                "course_deg": _course_deg(track.sure_velocity_mps),
-            }
+        if sighting.fault:
+            return advice | {"status": sighting.fault}
 
+        model = self.mission.model and self.mission.model.part(imaged=imaged)
+        snr_db, extent_m, features = measure(echoes, sighting, model, depression_deg)
+        advice["snr_db"] = round(snr_db, 2)
+        look = Look(snr_db, time_s=own.time_s, imaged=imaged)
+        look.range_m, look.depression_deg = sight.range_m, depression_deg
+        if self._directed:
+            look.bearing_deg, report = sight.bearing_deg, self._work.report(contact, own.time_s)
+            advice["heading_source"] = set_aspect(look, report, contact.track.sure_velocity_mps)
         if model and not model.conditions.cover(sight.range_m, depression_deg):
-            way_back = self.mission.planner.router.viewpoint(geometry, 0.0) if geometry else None
+            way_back = geometry and self.mission.planner.router.viewpoint(geometry, 0.0)
             return advice | {"status": Status.OUTSIDE_MODEL, "viewpoint": way_back}
         code = None
         if model and features is not None:
             code = model.classifier.encode(features)
             if imaged and not model.classifier.focused(code)[0]:
                 return advice | {"status": Status.UNFOCUSED}
-        if self._encounter is None:
-            team, mission = self.team, self.mission
-            self._encounter = TeamEncounter(mission, team) if team else Encounter(mission)
-            self._encounters += 1
-        self._encounter.observe(look, code)
-        advice["encounter"] = self._encounters
-        advice["looks_per_sector"] = self._encounter.looks_per_sector.copy()
-        answer = self._encounter.answer(geometry)
-        return {**advice, **answer, "team": self._encounter.teamwork}
 
-    def _geometry(self, own: Motion, track: Track, sight: Sight) -> Geometry | None:
-        if not self.navigation.located:
+        encounter = dossier.encounter
+        if encounter is None or (self.team and encounter is not self._team_encounter):
+            encounter = self._new_encounter()
+            dossier.begin(encounter, self._encounters)
+        encounter.observe(look, code)
+        # A sortie's own planner knows of the area and the time, and lays the legs.
+        answer = encounter.answer(None if self._config.survey else geometry)
+        dossier.record(look, extent_m, answer)
+        if advice["target"]:
+            advice["target"]["length_m"] = dossier.length_m
+        advice["encounter"] = dossier.encounter_number
+        advice["looks_per_sector"] = encounter.looks_per_sector.copy()
+        return {**advice, **answer, "team": encounter.teamwork}
+
+    def _new_encounter(self) -> Encounter:
+        self._encounters += 1
+        if self.team is None:
+            return Encounter(self.mission)
+        if self._team_encounter is not None:
+            self.team.restart()
+        self._team_encounter = TeamEncounter(self.mission, self.team)
+        return self._team_encounter
+
+    def _direct_sortie(self, advice: Advice, own: Motion, sortie: Sortie) -> None:
+        course, viewpoint = sortie.direct(own), None
+        if course.end and course.centre and (geometry := self._geometry(own, course.centre)):
+            end_m = geometry.boat.offset_m(course.end)
+            viewpoint = self.mission.planner.router.describe(geometry, end_m, bearing_deg(end_m))
+        advice["plan"], advice["viewpoint"], advice["skip_frames"] = course.plan, viewpoint, 0
+
+    def _step_round_a_neighbour(self, advice: Advice, own: Motion) -> None:
+        crowded, focus = advice["status"] == Status.CROWDED, self._tracker.focus
+        self._crowded_s = self._crowded_s + self._config.radar.frame_interval_s if crowded else 0.0
+        if self._crowded_s > _PATIENCE_S and focus and (geometry := self._geometry(own, focus)):
+            advice["viewpoint"] = self.mission.planner.router.viewpoint(geometry, _SIDESTEP_DEG)
+
+    def _geometry(self, own: Motion, contact: Contact) -> Geometry | None:
+        if not (self.navigation.located and self._directed):
             return None
-        height_m = None if own.alt_m is None else sight.height_m
-        water_m = self._config.target.alt_m or 0.0
-        return Geometry(track.place, track.sure_velocity_mps, -sight.offset_m, height_m, water_m)
+        place, height_m = contact.place_at(own.time_s), self._gauge.height_m(own)
+        if own.alt_m is None:
+            height_m = None
+        # The water's level as the altimeter reads it.
+        water_m = (own.alt_m or 0.0) - (height_m or 0.0)
+        velocity_mps = contact.track.sure_velocity_mps
+        return Geometry(place, velocity_mps, place.offset_m(own.place), height_m, water_m)
 
-    def _antenna(self, own: Motion, track: Track, advice: Advice) -> Aim:
+    def _antenna(self, own: Motion, advice: Advice) -> Aim | None:
         """True azimuth and depression at the next frame that is to be sent."""
         ahead_s = (1 + (advice["skip_frames"] or 0)) * self._config.radar.frame_interval_s
         then = own.at(own.time_s + min(ahead_s, _MAX_TURN_S))
@@ -295,29 +323,33 @@ class Adviser:
             then.velocity_mps = toward(
                 advice["viewpoint"]["course_deg"], self._config.planner.speed_mps
             )
-        sight = self._tracker.sight(then.at(own.time_s + ahead_s), track)
+        if (aim := self._tracker.aim(then.at(own.time_s + ahead_s))) is None:
+            return None
         return {
-            "azimuth_deg": reported_deg(sight.azimuth_deg),
-            "depression_deg": None if own.alt_m is None else round(sight.depression_deg, 2),
+            "azimuth_deg": reported_deg(aim.azimuth_deg),
+            "depression_deg": aim.depression_deg and round(aim.depression_deg, 2),
         }
 
+    def _ownship(self, own: Motion) -> Ownship:
+        velocity_mps, height_m = own.velocity_mps or 0j, self._gauge.height_m(own)
+        under_way = abs(velocity_mps) > _HOVERING_MPS
+        return {
+            "lat_deg": round(own.place.lat_deg, 7),
+            "lon_deg": round(own.place.lon_deg, 7),
+            "alt_m": own.alt_m and round(own.alt_m, 1),
+            "height_m": height_m and round(height_m, 1),
+            "speed_mps": round(abs(velocity_mps), 1),
+            "course_deg": reported_deg(bearing_deg(velocity_mps)) if under_way else None,
+        }
 
-def _course_deg(velocity_mps: complex) -> float | None:
-    return reported_deg(bearing_deg(velocity_mps)) if velocity_mps else None
-
-
-def _set_aspect(
-    look: Look, sight: Sight, report: BoatReport, velocity_mps: complex
-) -> HeadingSource | None:
-    """Give the look its aspect from the best heading there is, and name that source."""
-    if report.heading_deg is not None:
-        sigma_deg = MEASURED_SIGMA_DEG + _HEADING_DECAY_DEG_PER_S * report.heading_age_s
-        if sigma_deg < _COURSE_SIGMA_DEG:
-            look.aspect_deg = (sight.bearing_deg - report.heading_deg) % 360
-            look.aspect_sigma_deg = sigma_deg
-            return "measured"
-    if abs(velocity_mps) < UNDER_WAY_MPS:
-        return None
-    look.aspect_deg = (sight.bearing_deg - bearing_deg(velocity_mps)) % 360
-    look.aspect_sigma_deg = _COURSE_SIGMA_DEG
-    return "course"
+    def _seen(self, advice: Advice, echoes: Echoes, own: Motion, found: Sighting | None) -> Seen:
+        seen = Seen(own if self.navigation.located else None)
+        if not isinstance(echoes, Picture):
+            seen = seen._replace(scan=self._tracker.scan)
+            if found and not found.fault:
+                velocity_mps = found.contact.track.sure_velocity_mps
+                seen = seen._replace(contact=found, velocity_mps=velocity_mps)
+        encounter = found and self._roster.of(found.contact).encounter
+        if encounter and advice["target_heading_deg"] is not None:
+            seen = seen._replace(headings=encounter.headings())
+        return seen

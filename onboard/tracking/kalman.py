@@ -1,156 +1,237 @@
-"""A Kalman filter on the boat's position and velocity, and how the radar sees it."""
+"""A Kalman filter for one boat, run for three kinds of motion at once.
 
+The modes are at rest, holding a course, and manoeuvring. Each has its own state and covariance, and
+a probability; this is the interacting multiple model filter of Blom and Bar-Shalom (1988). The
+constants were chosen on simulated flights, and docs/tracking.md has the equations.
+"""
+
+import functools
 import math
 from dataclasses import dataclass
 
-from nextlook.onboard.base.geo import Place, bearing_deg, toward
+import numpy as np
+
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.geo import Place
 from nextlook.onboard.tracking.poses import Motion
+from nextlook.onboard.tracking.sight import Sight  # noqa: F401
 
-_INITIAL_SPEED_MPS = 5.0
-_MANOEUVRE_M2_PER_S3 = 0.1
-_FIX_SIGMA_M = 5.0
+#: The state: position in m, velocity in m/s, rate of turn in rad/s, the strength in dB that the
+#: echo has in the middle of the beam, and how much higher the radar is than its altitude says.
+NORTH, EAST, NORTHWARD, EASTWARD, TURN, STRENGTH, HEIGHT = range(7)
+_SIZE = 7
+_REST, _STEADY, _MANOEUVRING = range(3)
+_IDENTITY = np.eye(_SIZE)
+
+# Half the boats met are at rest, most others make under 8 m/s, and a few make 20.
+_FIRST_MODES = np.array([0.5, 0.35, 0.15])
+_FIRST_SIGMAS_MPS = np.array([0.15, 4.0, 10.0])
+# A helmsman turns at a few degrees a second, for about half a minute.
+_TURN_SIGMA_RAD_PER_S = math.radians(2.0)
+_TURN_LASTS_S = 30.0
+# How long a boat keeps to each mode. Only a slow one can come to rest.
+_MODE_LASTS_S = 600.0, 50.0, 30.0
+_STOPPING_MPS = 1.0
+# White acceleration under way: waves and current, or throttle and helm.
+_STEADY_M2_PER_S3, _MANOEUVRE_M2_PER_S3 = 0.004, 0.2
+# A boat swings at anchor, the middle of its echo moves with aspect, and our own fix wanders.
+_WANDER_M2_PER_S = 0.08
+# Echoes change by about 1 dB a second as the aspect does, but stay within 5 dB of their mean.
+_FADING_DB2_PER_S, _FADING_DB2 = 0.8, 25.0
+# Before the first echo, nothing is known of its strength.
+_UNKNOWN_DB = 100.0
+# The error of a reported speed over ground.
 _FIX_SIGMA_MPS = 0.3
-
-# North, east, northward speed, eastward speed.
-Row = tuple[float, float, float, float]
-_POSITION: tuple[Row, Row] = (1, 0, 0, 0), (0, 1, 0, 0)
-_VELOCITY: tuple[Row, Row] = (0, 0, 1, 0), (0, 0, 0, 1)
+# No one measurement may rule a mode out for good.
+_LEAST_PROBABILITY = 1e-5
 
 
 @dataclass(slots=True)
-class Sight:
-    """The line from the radar to a point on the water."""
+class Estimate:
+    """A number, and the variance of its error."""
 
-    #: From the radar to the target, horizontally.
-    offset_m: complex
-    height_m: float
-    range_m: float
-    rate_mps: float
-    #: The second derivative of range.
-    curvature_mps2: float
+    mean: float
+    variance: float
 
-    @classmethod
-    def between(cls, own: Motion, place: Place, velocity_mps: complex, height_m: float) -> "Sight":
-        offset_m = own.place.offset_m(place)
-        range_m = max(math.hypot(abs(offset_m), height_m), 1e-3)
-        relative_mps = velocity_mps - (own.velocity_mps or 0j)
-        rate_mps = ((offset_m * relative_mps.conjugate()).real + height_m * own.up_mps) / range_m
-        across_m2ps2 = abs(relative_mps) ** 2 + own.up_mps**2 - rate_mps**2
-        closing_m2ps2 = (offset_m * own.acceleration_mps2.conjugate()).real
-        return cls(offset_m, height_m, range_m, rate_mps, (across_m2ps2 - closing_m2ps2) / range_m)
 
-    @property
-    def azimuth_deg(self) -> float:
-        return bearing_deg(self.offset_m)
-
-    @property
-    def bearing_deg(self) -> float:
-        """From the target back to the radar."""
-        return bearing_deg(-self.offset_m)
-
-    @property
-    def depression_deg(self) -> float:
-        return math.degrees(math.atan2(self.height_m, abs(self.offset_m)))
-
-    def apparent_range_m(self, coupling_s: float) -> float:
-        return self.range_m + coupling_s * self.rate_mps
-
-    def apparent_rate_mps(self, coupling_s: float) -> float:
-        return self.rate_mps + coupling_s * self.curvature_mps2
+def row(terms: dict[int, float]) -> Floats:
+    """How a measurement changes with each part of the state."""
+    values = np.zeros(_SIZE)
+    for index, slope in terms.items():
+        values[index] = slope
+    return values
 
 
 class Track:
-    """In plain floats: at this size, numpy's calls take four times as long as the arithmetic."""
+    """What is known of a boat's motion at `time_s`.
 
-    def __init__(self, time_s: float, place: Place, sigma_m: float) -> None:
+    `place` and `velocity_mps` are the mean over the modes. Measurements are given as their
+    differences from what that mean predicts, and `settle` must follow them. `at` gives a new track,
+    so a prediction that finds no echo can be thrown away.
+    """
+
+    def __init__(self, time_s: float, place: Place, sigma_m: float, height: Estimate) -> None:
         self.time_s = time_s
         self.place = place
+        self.modes: Floats = _FIRST_MODES
+        self.mean: Floats = row({HEIGHT: height.mean})
+        #: Each mode's state, less the mean.
+        self.offsets: Floats = np.zeros((len(self.modes), _SIZE))
+        sigmas = [
+            [sigma_m, sigma_m, mps, mps, _TURN_SIGMA_RAD_PER_S, _UNKNOWN_DB, height.variance**0.5]
+            for mps in _FIRST_SIGMAS_MPS
+        ]
+        self.covariances: Floats = np.square(sigmas)[:, None] * _IDENTITY
         self.velocity_mps = 0j
-        p, v = sigma_m**2, _INITIAL_SPEED_MPS**2
-        self._covariance: list[Row] = [(p, 0, 0, 0), (0, p, 0, 0), (0, 0, v, 0), (0, 0, 0, v)]
-        self._last_fix_s = -math.inf
+        #: Standard deviations of place and velocity along their worse axes, roughly.
+        self.sigma_m = self.sigma_mps = 0.0
+        self.settle()
 
     @property
-    def speed_sigma_mps(self) -> float:
-        return math.sqrt(self._covariance[2][2] + self._covariance[3][3])
+    def at_rest(self) -> bool:
+        return self.modes.item(_REST) > 0.8
 
     @property
     def sure_velocity_mps(self) -> complex:
         """Zero unless the boat is clearly moving."""
-        return self.velocity_mps if abs(self.velocity_mps) > 3 * self.speed_sigma_mps else 0j
+        moving = self.modes.item(_REST) < 0.1 and abs(self.velocity_mps) > 2 * self.sigma_mps
+        return self.velocity_mps if moving else 0j
+
+    @property
+    def height(self) -> Estimate:
+        spread = self.covariances[:, HEIGHT, HEIGHT] + self.offsets[:, HEIGHT] ** 2
+        return Estimate(self.mean.item(HEIGHT), float(self.modes.dot(spread)))
 
     def place_at(self, time_s: float) -> Place:
         elapsed_s = time_s - self.time_s
         return self.place.moved(self.velocity_mps * elapsed_s) if elapsed_s else self.place
 
-    def predict(self, time_s: float) -> None:
-        t = time_s - self.time_s
-        self.place, self.time_s = self.place_at(time_s), time_s
-        noise = _MANOEUVRE_M2_PER_S3 * abs(t)
-        p, q = noise * t * t / 3, noise * t / 2
-        added = (p, 0, q, 0), (0, p, 0, q), (q, 0, noise, 0), (0, q, 0, noise)
-        stepped = [(a + t * c, b + t * d, c, d) for a, b, c, d in self._covariance]
-        self._covariance = [
-            (a + t * c + w, b + t * d + x, c + y, d + z)
-            for (a, b, c, d), (w, x, y, z) in zip(zip(*stepped, strict=True), added, strict=True)
-        ]
+    def sigma_at_m(self, time_s: float) -> float:
+        """Much cheaper than `at`, for choosing among many tracks."""
+        elapsed_s = abs(time_s - self.time_s)
+        drift_mps = 0.0 if self.at_rest else self.sigma_mps
+        changed = 1 - math.exp(-elapsed_s / _MODE_LASTS_S[_REST if self.at_rest else _STEADY])
+        manoeuvre_m = changed * math.sqrt(_MANOEUVRE_M2_PER_S3 * elapsed_s**3 / 3)
+        return math.hypot(self.sigma_m, drift_mps * elapsed_s) + manoeuvre_m
 
-    def sigmas_m(self, sight: Sight, coupling_s: float) -> tuple[float, float]:
-        """How unsure the prediction is in apparent range, and across the beam."""
-        along, across = _radar_rows(sight, coupling_s)
-        return math.sqrt(self._project(along)[1]), math.sqrt(self._project(across)[1])
+    def at(self, time_s: float) -> "Track":
+        """The prediction: x ← f(x), and P ← F P Fᵀ + Q."""
+        elapsed_s = time_s - self.time_s
+        ahead = object.__new__(Track)
+        ahead.time_s, ahead.place = time_s, self.place
+        ahead.modes, states, covariances = self._mixed(abs(elapsed_s))
+        steps, noise = (each.copy() for each in _straight_motion(round(elapsed_s, 3)))
+        _, _, northward, eastward, turn_rad_per_s, _, _ = states[_MANOEUVRING].tolist()
+        states = (steps @ states[..., None])[..., 0]
 
-    def observe_echo(
-        self, sight: Sight, coupling_s: float, error_m: complex, sigma_m: complex
-    ) -> None:
-        """Errors and deviations are apparent range + i·distance to the right of the beam."""
-        self._update(_radar_rows(sight, coupling_s), error_m, sigma_m)
+        # A turn swings the velocity, and the path by half as much.
+        turning_s = _TURN_LASTS_S * (1 - steps.item(_MANOEUVRING, TURN, TURN))
+        swing_mps = 1j * complex(northward, eastward) * turning_s
+        half_turn = np.exp(0.5j * turn_rad_per_s * turning_s)
+        swing_mps *= half_turn
+        swing_m = swing_mps * elapsed_s / 2
+        slopes = np.array([swing_m.real, swing_m.imag, swing_mps.real, swing_mps.imag])
+        steps[_MANOEUVRING, :TURN, TURN] = slopes
+        states[_MANOEUVRING, :TURN] += slopes * turn_rad_per_s
 
-    def observe_fix(self, fix: Motion) -> None:
-        """Take in the boat's own report, once."""
-        if fix.time_s <= self._last_fix_s:
-            return
-        self._last_fix_s = fix.time_s
+        ahead.covariances = steps @ covariances @ steps.mT + noise
+        ahead.mean, ahead.offsets = np.zeros(_SIZE), states
+        ahead.settle()
+        return ahead
+
+    def project(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Modes × rows: how far each mode's prediction is from the mean's, and its variance."""
+        return self.offsets.dot(rows.T), np.vecdot(rows @ self.covariances, rows)
+
+    def observe(self, rows: Floats, innovation: Floats | float, variance: Floats | float) -> None:
+        """Take in one number. Each argument is for all modes, or has an entry for each.
+
+        With H for `rows`: S = H P Hᵀ + R, K = P Hᵀ / S, x ← x + K ν, and P ← P − K S Kᵀ.
+        """
+        cross = np.vecdot(self.covariances, rows[..., None, :])
+        spread = np.vecdot(cross, rows) + variance
+        innovation = innovation - np.vecdot(self.offsets, rows)
+        gain = cross / spread[:, None]
+        self.offsets = self.offsets + gain * innovation[:, None]
+        self.covariances = self.covariances - gain[:, :, None] * cross[:, None]
+        # Student's t, so that one wild echo does not upset the modes.
+        self.modes = self.modes * (1 + innovation**2 / (8 * spread)) ** -4.5 / np.sqrt(spread)
+
+    def observe_fix(self, fix: Motion, sigma_m: float) -> None:
+        """Take in a report of the boat's own."""
         age_s = abs(self.time_s - fix.time_s)
-        drift_mps = _INITIAL_SPEED_MPS if fix.velocity_mps is None else _FIX_SIGMA_MPS
-        sigma_m = _FIX_SIGMA_M + drift_mps * age_s
+        drift_mps = _FIRST_SIGMAS_MPS[_STEADY] if fix.velocity_mps is None else _FIX_SIGMA_MPS
         error_m = self.place.offset_m(fix.at(self.time_s).place)
-        self._update(_POSITION, error_m, complex(sigma_m, sigma_m))
+        for index, part_m in (NORTH, error_m.real), (EAST, error_m.imag):
+            self.observe(_IDENTITY[index], part_m, (sigma_m + drift_mps * age_s) ** 2)
         if fix.velocity_mps is not None:
-            sigma_mps = math.sqrt(_FIX_SIGMA_MPS**2 + _MANOEUVRE_M2_PER_S3 * age_s)
+            variance = _FIX_SIGMA_MPS**2 + _MANOEUVRE_M2_PER_S3 * age_s / 2
             error_mps = fix.velocity_mps - self.velocity_mps
-            self._update(_VELOCITY, error_mps, complex(sigma_mps, sigma_mps))
+            for index, part_mps in (NORTHWARD, error_mps.real), (EASTWARD, error_mps.imag):
+                self.observe(_IDENTITY[index], part_mps, variance)
+        self.settle()
 
-    def _project(self, row: Row) -> tuple[list[float], float]:
-        """The covariance of the state with a measurement, and that measurement's variance."""
-        w, x, y, z = row
-        cross = [a * w + b * x + c * y + d * z for a, b, c, d in self._covariance]
-        return cross, max(cross[0] * w + cross[1] * x + cross[2] * y + cross[3] * z, 0)
+    def share_height(self, height: Estimate) -> None:
+        """All boats are on the same water, so take what the other tracks have learnt of it."""
+        own = self.covariances[:, HEIGHT, HEIGHT, None]
+        slopes = self.covariances[:, HEIGHT] / own
+        change_m = height.mean - self.mean[HEIGHT] - self.offsets[:, HEIGHT, None]
+        self.offsets = self.offsets + slopes * change_m
+        added = slopes * (height.variance - own)
+        self.covariances = self.covariances + added[:, :, None] * slopes[:, None]
+        self.settle()
 
-    def _update(self, rows: tuple[Row, Row], error: complex, sigma: complex) -> None:
-        """Two independent measurements, one after the other."""
-        moved_m = gained_mps = 0j
-        for row, miss, noise in (
-            (rows[0], error.real, sigma.real),
-            (rows[1], error.imag, sigma.imag),
-        ):
-            cross, variance = self._project(row)
-            scale = (variance + noise**2) ** -0.5
-            n, e, vn, ve = scaled = [each * scale for each in cross]
-            miss -= row[0] * moved_m.real + row[1] * moved_m.imag
-            miss -= row[2] * gained_mps.real + row[3] * gained_mps.imag
-            moved_m += complex(n, e) * (miss * scale)
-            gained_mps += complex(vn, ve) * (miss * scale)
-            self._covariance = [
-                (a - k * n, b - k * e, c - k * vn, d - k * ve)
-                for (a, b, c, d), k in zip(self._covariance, scaled, strict=True)
+    def settle(self) -> None:
+        """Work out the mean over the modes afresh."""
+        self.modes = np.maximum(self.modes / np.add.reduce(self.modes), _LEAST_PROBABILITY)
+        shift = self.modes.dot(self.offsets)
+        self.offsets = self.offsets - shift
+        self.mean = self.mean + shift
+        north_m, east_m, northward, eastward = self.mean[:TURN].tolist()
+        self.mean[:NORTHWARD] = 0
+        self.place = self.place.moved(complex(north_m, east_m))
+        self.velocity_mps = complex(northward, eastward)
+        variances = self.covariances.diagonal(0, 1, 2) + self.offsets**2
+        # The mean of deviations, not of variances, or an unlikely mode would swamp the rest.
+        sigmas = self.modes.dot(np.sqrt(variances[:, :TURN:2] + variances[:, 1:TURN:2]))
+        self.sigma_m, self.sigma_mps = sigmas.tolist()
+
+    def _mixed(self, elapsed_s: float) -> tuple[Floats, Floats, Floats]:
+        """Each mode's probability, state and covariance, if the boat may have changed its mode."""
+        starts, turns, steadies = (1 - math.exp(-elapsed_s / each) for each in _MODE_LASTS_S)
+        stops = steadies * math.exp(-((abs(self.velocity_mps) / _STOPPING_MPS) ** 2))
+        changes = np.array(
+            [
+                [1 - starts, stops * (1 - turns), stops * (1 - steadies)],
+                [0, (1 - stops) * (1 - turns), steadies],
+                [starts, turns, (1 - stops) * (1 - steadies)],
             ]
-        self.place = self.place.moved(moved_m)
-        self.velocity_mps += gained_mps
+        )
+        shares = changes * self.modes
+        modes = np.add.reduce(shares, 1) + 1e-300
+        shares /= modes[:, None]
+        moments = self.covariances + self.offsets[:, :, None] * self.offsets[:, None]
+        offsets = shares.dot(self.offsets)
+        covariances = shares.dot(moments.reshape(len(modes), -1)).reshape(moments.shape)
+        return modes, offsets + self.mean, covariances - offsets[:, :, None] * offsets[:, None]
 
 
-def _radar_rows(sight: Sight, coupling_s: float) -> tuple[Row, Row]:
-    ahead = toward(sight.azimuth_deg)
-    slant = sight.offset_m / sight.range_m
-    along = slant.real, slant.imag, coupling_s * slant.real, coupling_s * slant.imag
-    return along, (-ahead.imag, ahead.real, 0, 0)
+@functools.lru_cache(maxsize=16)
+def _straight_motion(elapsed_s: float) -> tuple[Floats, Floats]:
+    """F and Q of each mode, but for the effect of turning."""
+    span_s = abs(elapsed_s)
+    steps, noise = np.tile(_IDENTITY, (3, 1, 1)), np.zeros((3, _SIZE, _SIZE))
+    places, speeds = [NORTH, EAST], [NORTHWARD, EASTWARD]
+    steps[_REST, speeds, speeds] = 0
+    noise[_REST, speeds, speeds] = _FIRST_SIGMAS_MPS[_REST] ** 2
+    for mode, m2_per_s3 in (_STEADY, _STEADY_M2_PER_S3), (_MANOEUVRING, _MANOEUVRE_M2_PER_S3):
+        steps[mode, places, speeds] = elapsed_s
+        noise[mode, places, places] = m2_per_s3 * span_s**3 / 3
+        noise[mode, places, speeds] = noise[mode, speeds, places] = m2_per_s3 * span_s**2 / 2
+        noise[mode, speeds, speeds] = m2_per_s3 * span_s
+    # The other modes do not turn. They hold the rate of turn that a new manoeuvre starts with.
+    kept = steps[:, TURN, TURN] = np.array([0, 0, math.exp(-span_s / _TURN_LASTS_S)])
+    noise[:, TURN, TURN] = _TURN_SIGMA_RAD_PER_S**2 * (1 - kept**2)
+    noise[:, places, places] += _WANDER_M2_PER_S * span_s
+    noise[:, STRENGTH, STRENGTH] = min(_FADING_DB2_PER_S * span_s, _FADING_DB2)
+    return steps, noise

@@ -1,212 +1,470 @@
-"""Decides which return in a frame is the boat, and keeps its track."""
+"""Decides which return in a frame is which boat, and keeps their tracks."""
 
 import math
-from collections import deque
 from dataclasses import dataclass
 
 from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.base.geo import Place, toward
 from nextlook.onboard.base.status import Status
-from nextlook.onboard.config import Config
+from nextlook.onboard.config import Config, Designation
 from nextlook.onboard.dsp.detect import Detection
-from nextlook.onboard.tracking.kalman import Sight, Track
-from nextlook.onboard.tracking.navigation import Pointing
+from nextlook.onboard.planning.survey import MAX_CONTACTS
+from nextlook.onboard.tracking.association import Claim, assign, is_same_boat
+from nextlook.onboard.tracking.contact import Contact
+from nextlook.onboard.tracking.forecast import Forecast
+from nextlook.onboard.tracking.imaging import Picture
+from nextlook.onboard.tracking.kalman import Estimate, Track
+from nextlook.onboard.tracking.gimbals import Pointing
+from nextlook.onboard.tracking.pointer import DWELL_S
 from nextlook.onboard.tracking.poses import Motion
+from nextlook.onboard.tracking.returns import Return, has_neighbour, returns_of, strength_db
 from nextlook.onboard.tracking.scan import Echoes, Scan, Scanner
+from nextlook.onboard.tracking.sight import Sight
 
-_MISSES_TO_LOSE = 4
-_MAX_COAST_S = 60.0
-_GATE_SIGMAS = 3.0
-# The middle of an extended return wanders by about this share of the longest target.
-_CENTRE_WANDER = 0.06
-# Inside the gate, a return 20 dB under the boat's is a wave or a sidelobe, not another boat.
-_RIVAL_ENERGY_RATIO = 0.01
-# A position picked on a chart, of a boat that has since moved.
-_DESIGNATED_SIGMA_M = 12.0
+# A position picked on a chart, or an AIS antenna somewhere on the boat.
+_CUE_SIGMA_M = 12.0
+# A cue may be of any age. A boat that has been under way for longer is too far off to look for.
+_CUE_AGE_S = 15.0
+# Four of the paper's frames without an echo, and never less than a long fade.
+_LOST_AFTER_FRAMES, _LOST_AFTER_S = 3.5, 5.0
+# GPS altitude and the water's level together; or a surveyed mast and the tide; or no altitude.
+_HEIGHT_SIGMA_M, _MAST_SIGMA_M, _NO_ALTITUDE_SIGMA_M = 10.0, 2.0, 100.0
+# How fast that error wanders. Without an altitude it is the height itself, which a climb changes.
+_HEIGHT_M2_PER_S, _CLIMB_M2_PER_S = 0.02, 1.0
+# A gimbal that follows advice comes this near it, in beamwidths.
+_FOLLOWING = 0.5
 # A noise floor this far over the last look's, 15 dB, is another transmitter and not the sea.
 _INTERFERENCE_RATIO = 30.0
-# A return that grows by this share of the longest target within seconds has merged with another.
-_MERGED_GROWTH = 0.2
-_LENGTH_MEMORY_S = 20.0
-_LENGTH_MEMORY_LOOKS = 8
-# The boat is there, though the frame cannot be used.
-_NOT_MISSES = (Status.INTERFERENCE, Status.CROWDED)
+# An echo that has lost this much is of one end of the boat, or of its mast.
+_OFF_AXIS_DB = 10.0
+# A return has merged with another if it grows by this share of its length, and by this many bins,
+# on one side. After this long, the whole of it is taken to be the boat.
+_MERGED_GROWTH, _MERGED_BINS, _MERGED_S = 0.6, 13, 20.0
+# A vessel may be half as long again as the longest that is expected.
+_STRANGER_SHARE = 1.5
+# Each boat that a frame updates costs a look's worth of computing.
+_MOST_UPDATES = 4
+# A return this near a known boat, in beamwidths and metres, may be that boat in a sidelobe.
+_SIDELOBE_WIDTHS, _SIDELOBE_M = 6.0, 25.0
 
 
 @dataclass(slots=True)
-class Contact:
-    """The boat in one frame."""
+class Sighting:
+    """One boat in one frame. `fault` says why the frame is no evidence of what it is."""
 
+    contact: Contact
     scan: Scan
     detection: Detection
     sight: Sight
+    fault: Status | None = None
+
+
+@dataclass(slots=True)
+class _Frame:
+    echoes: Echoes
+    own: Motion
+    #: As reported, or else as advised.
+    pointing: Pointing | None
+    #: Whether advice chose that direction, so that it says nothing of where a boat is.
+    ours: bool
 
 
 class Tracker:
+    """Keeps up to MAX_CONTACTS contacts, and the radar's height over the water that they share.
+
+    Call `look` with each frame, then `aim` for the next. A return goes to at most one contact, and
+    to none if two fit it alike. A contact found after a gap keeps its id only if no other boat is
+    likely to have taken its place. It knows nothing of classes or plans, and reads no clock.
+    """
+
     def __init__(self, config: Config, scanner: Scanner) -> None:
-        self.designation = config.designate
-        self.track: Track | None = None
+        self.contacts: dict[int, Contact] = {}
+        #: The contact that the beam is meant for.
+        self.focus: Contact | None = None
+        #: Which return to take as a new focus, outside a survey.
+        self.designation: Designation = config.designate
         #: Apparent ranges of the returns between which the last frame could not choose.
         self.candidates_m: list[float] = []
         #: What the latest look searched, if it got that far.
         self.scan: Scan | None = None
         self._radar = config.radar
+        self._surveys = config.survey is not None
         self._water_m = config.target.alt_m or 0.0
         self._scanner = scanner
-        self._misses = 0
-        self._seen_s = 0.0
-        self._floor = math.inf
-        self._lengths_m: deque[float] = deque(maxlen=_LENGTH_MEMORY_LOOKS)
+        self._numbers = 0
+        self._lost_s = max(_LOST_AFTER_FRAMES * config.radar.frame_interval_s, _LOST_AFTER_S)
+        self._unmeasured_m = _HEIGHT_SIGMA_M if config.own.alt_m is None else _MAST_SIGMA_M
+        #: How much higher the radar is than its altitude says, as it was assumed before any
+        #: echo, and as of the latest.
+        self._assumed = self._height = Estimate(0.0, self._unmeasured_m**2)
+        self._height_s: float | None = None
+        self._had_altitude = True
+        self._aim: Pointing | None = None
+        self._steers = True
 
-    def sight(self, own: Motion, track: Track) -> Sight:
-        place = track.place_at(own.time_s)
-        return Sight.between(own, place, track.velocity_mps, self._height_m(own))
+    def cue(self, place: Place, time_s: float) -> Contact | None:
+        """A new contact where a boat is said to be, or None if there is no room for it."""
+        return self._add(Track(time_s, place, _CUE_SIGMA_M, self._height))
 
-    def place_at(self, time_s: float) -> Place | None:
-        return self.track.place_at(time_s) if self.track else None
+    def hear(self, contact: Contact, fix: Motion, time_s: float) -> None:
+        """Take in a boat's own report of where it is, once."""
+        if contact.fix_s is not None and fix.time_s <= contact.fix_s:
+            return
+        contact.fix_s = fix.time_s
+        if contact.seen_s is None or contact.lost:
+            # Its reports share their errors, so many are worth no more than the latest.
+            track = Track(fix.time_s, fix.place, 1e3, self._height)
+        else:
+            track = contact.track.at(time_s)
+        track.observe_fix(fix, _CUE_SIGMA_M + contact.length_m / 4)
+        contact.track = track
 
-    def expected(self, time_s: float, fix: Motion | None) -> Track | None:
-        """The track at `time_s`; without one, where the boat is said to be."""
-        if self.track is not None and abs(time_s - self._seen_s) > _MAX_COAST_S:
-            self.track = None
-        track = self.track
-        if track is not None:
-            track.predict(time_s)
-        elif fix is not None:
-            track = Track(time_s, fix.at(time_s).place, _DESIGNATED_SIGMA_M)
-        elif self.designation.position_deg is not None:
-            track = Track(time_s, Place(*self.designation.position_deg), _DESIGNATED_SIGMA_M)
-        if track is not None and fix is not None:
-            track.observe_fix(fix)
-        return track
+    def measured_height(self, own: Motion) -> Estimate | None:
+        """The radar's height over the water by echoes alone, once they say more than was assumed."""
+        height, assumed = self._height_now(own), self._assumed
+        if self._height_s is None or height.variance > assumed.variance / 2:
+            return None
+        variance = 1 / (1 / height.variance - 1 / assumed.variance)
+        error_m = variance * (height.mean / height.variance - assumed.mean / assumed.variance)
+        return Estimate(self._nominal_m(own) + error_m, variance)
+
+    def sight(self, own: Motion, contact: Contact) -> Sight:
+        height_m = self._nominal_m(own) + self._height.mean
+        return Sight.between(
+            own, contact.place_at(own.time_s), contact.track.velocity_mps, height_m
+        )
 
     def look(
-        self, frame: Echoes, own: Motion, pointing: Pointing | None, track: Track | None
-    ) -> Contact | Status:
-        """The boat in this frame, or the status that says why not. `track` is from `expected`."""
+        self, echoes: Echoes, own: Motion, pointing: Pointing | None
+    ) -> list[Sighting] | Status:
+        """The boats in this frame, the focus first if it is one; or why there is none."""
         self.scan = None
-        if self.track is None or own.time_s - self._seen_s > _LENGTH_MEMORY_S:
-            self._lengths_m.clear()
-        if track is not None:
-            found = self._follow(frame, own, pointing, track)
-        elif pointing is not None:
-            found = self._acquire(frame, own, pointing)
-        else:
-            return Status.NO_ANTENNA_ANGLES
-        if isinstance(found, Contact):
-            self._misses, self._seen_s, self._floor = 0, own.time_s, found.detection.floor
-            self._lengths_m.append(found.detection.length_bins * found.scan.bin_m)
-        elif found not in _NOT_MISSES:
-            self._misses += 1
-            if self._misses >= _MISSES_TO_LOSE:
-                self.track = None
+        if (own.alt_m is not None) != self._had_altitude:
+            self._had_altitude, self._height_s = not self._had_altitude, None
+            sigma_m = self._unmeasured_m if self._had_altitude else _NO_ALTITUDE_SIGMA_M
+            self._assumed = self._height = Estimate(0.0, sigma_m**2)
+        frame = _Frame(echoes, own, pointing or self._aim, self._is_ours(pointing))
+        self._steers = not (pointing and pointing.fixed)
+        focus = self.focus
+        found: list[Sighting] | Status = Status.NO_ANTENNA_ANGLES
+        if focus is not None or (self._surveys and frame.pointing):
+            found = self._follow(frame)
+        # Whoever points the beam may have given the boat up, and turned to another.
+        free = focus is None or (focus.lost and focus.seen_s is not None and not frame.ours)
+        if pointing and free and isinstance(found, Status) and not self._surveys:
+            return self._acquire(frame)
         return found
 
-    def _follow(
-        self, frame: Echoes, own: Motion, pointing: Pointing | None, track: Track
-    ) -> Contact | Status:
-        coupling_s = self._radar.coupling_s
-        sight = self.sight(own, track)
-        along_m, across_m = track.sigmas_m(sight, coupling_s)
-        sigma_m = self._sigma_m(self._scanner.bin_m(frame), sight, pointing)
-        off_axis_deg = signed_deg(pointing.azimuth_deg - sight.azimuth_deg) if pointing else 0.0
-        off_axis_m = math.radians(off_axis_deg) * abs(sight.offset_m)
-        if abs(off_axis_m) > _GATE_SIGMAS * math.hypot(across_m, sigma_m.imag):
-            return Status.OFF_TARGET
+    def aim(self, own: Motion) -> Pointing | None:
+        """Where the beam should be for the focus, when the aircraft is at `own`."""
+        if (contact := self.focus) is None:
+            self._aim = None
+            return None
+        forecast = self._forecast(contact, own)
+        sight, width_deg = forecast.sight, forecast.width_deg
+        offset = contact.pointer.offset(forecast) if self._steers else 0j
+        depression_deg = None
+        if own.alt_m is not None or self._height_s is not None:
+            depression_deg = min(max(sight.depression_deg + offset.imag * width_deg.imag, -90), 90)
+        self._aim = Pointing(sight.azimuth_deg + offset.real * width_deg.real, depression_deg)
+        return self._aim
 
-        reach_m = _GATE_SIGMAS * math.hypot(along_m, sigma_m.real)
-        expected_m = sight.apparent_range_m(coupling_s)
-        scan = self.scan = self._scanner.scan(
-            frame, sight.apparent_rate_mps(coupling_s), (expected_m, reach_m)
-        )
-        near = [
-            each
-            for each in scan.detections
-            if abs(scan.range_m(each) - expected_m) <= reach_m + each.length_bins * scan.bin_m / 2
-        ]
-        if self.track is None:
-            near = self._designated(scan, near, own, pointing, expected_m - sight.range_m)
-        elif (near[0].floor if near else scan.median_power) > _INTERFERENCE_RATIO * self._floor:
+    def _is_ours(self, pointing: Pointing | None) -> bool:
+        if self._aim is None or pointing is None:
+            return self._aim is not None
+        if pointing.fixed:
+            return False
+        off_deg = abs(signed_deg(pointing.azimuth_deg - self._aim.azimuth_deg))
+        return self._surveys or off_deg < _FOLLOWING * self._radar.beamwidth_deg
+
+    def _follow(self, frame: _Frame) -> list[Sighting] | Status:
+        focus, time_s = self.focus, frame.own.time_s
+        claims = [self._claim(each, frame) for each in self._near_beam(frame)]
+        if focus is not None and not self._surveys and not claims[0].in_beam:
+            return self._miss(claims[0], Status.OFF_TARGET)
+        scan = self._search(frame, claims)
+        if focus is not None and focus.seen_s is not None and self._is_jammed(scan, claims[0]):
             return Status.INTERFERENCE
-        elif near:
-            strongest = max(each.energy for each in near)
-            near = [each for each in near if each.energy > _RIVAL_ENERGY_RATIO * strongest]
-        if len(near) != 1:
-            return self._no_contact(scan, near)
-        longest_m, lengths_m = self._scanner.longest_m(scan.bin_m), self._lengths_m
-        length_m = near[0].length_bins * scan.bin_m
-        if len(lengths_m) > 1 and length_m > max(lengths_m) + _MERGED_GROWTH * longest_m:
-            return Status.CROWDED
+        returns = self._returns(scan, claims[0].contact.length_m if len(claims) == 1 else 0.0)
+        eligible = returns
+        if focus is not None and focus.seen_s is None and not self._surveys:
+            forecast = claims[0].forecast
+            eligible = self._designated(frame, returns, forecast.range_m - forecast.sight.range_m)
+        spare = assign(claims, eligible)
 
-        error_m = complex(scan.range_m(near[0]) - expected_m, off_axis_m)
-        track.observe_echo(sight, coupling_s, error_m, sigma_m)
-        self.track = track
-        if len(scan.detections) > 1 and _has_neighbour(scan, near[0], longest_m / 2):
-            self._misses, self._seen_s = 0, own.time_s
-            return Status.CROWDED
-        return Contact(scan, near[0], self.sight(own, track))
+        matched = [each for each in claims if each.found]
+        matched.sort(key=lambda each: (each.contact is not focus, each.contact.seen_s or -math.inf))
+        sightings = []
+        for claim in matched[:_MOST_UPDATES]:
+            assert claim.found is not None
+            if is_same_boat(claim, time_s):
+                sightings.append(self._update(claim, frame, scan, returns))
+            elif frame.pointing:
+                claim.contact.lost = True
+                sightings += self._meet(claim.found, frame, scan, returns, claim.contact is focus)
+        if self._surveys and frame.pointing:
+            strangers = [each for each in spare if not self._is_sidelobe(each, frame)]
+            if strangers:
+                boldest = max(strangers, key=lambda each: each.detection.energy)
+                sightings += self._meet(boldest, frame, scan, returns, focus=False)
+        status = Status.NO_TARGET
+        if focus is not None and claims[0].found is None:
+            claim = claims[0]
+            self.candidates_m = [round(each.range_m, 2) for each in claim.rivals[:16]]
+            status = Status.NO_TARGET if claim.in_beam else Status.OFF_TARGET
+            status = self._miss(claim, Status.AMBIGUOUS if claim.rivals else status)
+        return [each for each in sightings if not each.contact.tentative] or status
 
-    def _acquire(self, frame: Echoes, own: Motion, pointing: Pointing) -> Contact | Status:
-        coupling_s, height_m = self._radar.coupling_s, self._height_m(own)
+    def _near_beam(self, frame: _Frame) -> list[Contact]:
+        """The focus, then any other contacts that the beam may be on."""
+        near = [self.focus] if self.focus else []
+        if not self._surveys or frame.pointing is None:
+            return near
+        own, along = frame.own, toward(frame.pointing.azimuth_deg)
+        half_width = math.radians(2 * self._radar.beamwidth_deg)
+        for contact in self.contacts.values():
+            seen_m = own.place.offset_m(contact.place_at(own.time_s)) / along
+            aside_m = abs(math.atan2(seen_m.imag, seen_m.real)) * abs(seen_m)
+            unsure_m = contact.track.sigma_at_m(own.time_s) if contact.seen_s is not None else 0.0
+            reach_m = half_width * abs(seen_m) + contact.length_m + 3 * max(unsure_m, _CUE_SIGMA_M)
+            if aside_m < reach_m and contact is not self.focus:
+                near.append(contact)
+        return near
 
-        def sight_at(range_m: float) -> Sight:
-            ground_m = math.sqrt(max(range_m**2 - height_m**2, 1e-6))
-            place = own.place.moved(toward(pointing.azimuth_deg, ground_m))
-            return Sight.between(own, place, 0j, height_m)
+    def _forecast(self, contact: Contact, own: Motion) -> Forecast:
+        track = contact.track
+        if contact.is_cue and not contact.missed_s:
+            track.time_s = max(track.time_s, own.time_s - _CUE_AGE_S)
+        track = track.at(own.time_s)
+        track.share_height(self._height_now(own))
+        return Forecast(track, own, self._nominal_m(own), self._radar, contact.length_m)
 
+    def _claim(self, contact: Contact, frame: _Frame) -> Claim:
+        forecast = self._forecast(contact, frame.own)
+        claim = Claim(contact, forecast, frame.pointing and forecast.beam(frame.pointing))
+        by_hand = contact.seen_s is None and not frame.ours and claim.in_beam
+        if by_hand and self._revise_height(frame, abs(forecast.sight.offset_m), slant=False):
+            return self._claim(contact, frame)
+        return claim
+
+    def _search(self, frame: _Frame, claims: list[Claim]) -> Scan:
+        coupling_s, around_m = self._radar.coupling_s, None
+        sight = claims[0].forecast.sight if claims else self._along_beam(frame, 1e4)
+        if not self._surveys:
+            around_m = claims[0].forecast.range_m, claims[0].forecast.reach_m
+        self.scan = self._scanner.scan(frame.echoes, sight.apparent_rate_mps(coupling_s), around_m)
+        return self.scan
+
+    def _returns(self, scan: Scan, length_m: float) -> list[Return]:
+        longest_m = _STRANGER_SHARE * max(self._scanner.longest_m(scan.bin_m), length_m)
+        return returns_of(scan, longest_m, length_m / 2)
+
+    def _is_jammed(self, scan: Scan, claim: Claim) -> bool:
+        range_m = claim.forecast.range_m
+        nearest = min(scan.detections, key=lambda d: abs(scan.range_m(d) - range_m), default=None)
+        floor = nearest.floor if nearest else scan.median_power
+        return floor > _INTERFERENCE_RATIO * claim.contact.floor
+
+    def _miss(self, claim: Claim, status: Status) -> Status:
+        contact = claim.contact
+        contact.missed_s += self._radar.frame_interval_s
+        contact.lost |= contact.missed_s >= self._lost_s
+        if claim.beam is not None and status != Status.AMBIGUOUS:
+            contact.pointer.missed(claim.forecast, claim.beam)
+        if contact.tentative and contact.missed_s > 2 * max(self._radar.frame_interval_s, DWELL_S):
+            self.forget(contact)
+        return status
+
+    def forget(self, contact: Contact) -> None:
+        del self.contacts[contact.id]
+        if contact is self.focus:
+            self.focus = None
+
+    def _update(self, claim: Claim, frame: _Frame, scan: Scan, returns: list[Return]) -> Sighting:
+        contact, forecast, found, time_s = (
+            claim.contact,
+            claim.forecast,
+            claim.found,
+            frame.own.time_s,
+        )
+        assert found is not None
+        merged = self._has_merged(claim, scan, time_s)
+        loss_db = 0.0
+        if not merged:
+            loss_db = self._measure(claim, frame, scan)
+            contact.track = forecast.track
+            contact.pointer.found(loss_db)
+        contact.tentative &= contact.seen_s is None
+        contact.seen_s, contact.missed_s, contact.lost = time_s, 0.0, False
+        contact.floor = found.detection.floor
+        contact.centred = loss_db < _OFF_AXIS_DB or not frame.ours
+        fault = None
+        if merged or has_neighbour(found, returns, self._scanner.longest_m(scan.bin_m) / 2):
+            fault = Status.CROWDED
+        elif not contact.centred:
+            fault = Status.OFF_TARGET
+        else:
+            contact.measure(time_s, found)
+        return Sighting(contact, scan, found.detection, self.sight(frame.own, contact), fault)
+
+    def _measure(self, claim: Claim, frame: _Frame, scan: Scan) -> float:
+        """Put an echo into the claim's track, and return how much it lost by missing the axis."""
+        forecast, found, beam, loss_db = claim.forecast, claim.found, claim.beam, 0.0
+        assert found is not None
+        detection = found.detection
+        forecast.observe_range(found, scan.bin_m)
+        if detection.rate_mps is not None:
+            forecast.observe_rate(detection.rate_mps, detection.rate_sigma_mps)
+        has_depression = bool(frame.pointing and frame.pointing.depression_deg is not None)
+        if beam is None:
+            has_depression = False
+        elif detection.off_axis_deg is not None:
+            forecast.observe_bearing(beam, detection.off_axis_deg, detection.off_axis_sigma_deg)
+            has_depression = self._steers = False
+        elif isinstance(frame.echoes, Picture):
+            forecast.observe_held(beam, has_depression)
+            self._steers = False
+        else:
+            at_one_metre_db = strength_db(scan, detection) + 40 * math.log10(forecast.sight.range_m)
+            loss_db = forecast.observe_strength(at_one_metre_db, beam, has_depression, frame.ours)
+        forecast.track.settle()
+        if has_depression:
+            self._height, self._height_s = forecast.track.height, frame.own.time_s
+        return loss_db
+
+    def _has_merged(self, claim: Claim, scan: Scan, time_s: float) -> bool:
+        found, usual_m = claim.found, claim.contact.usual_extent_m(time_s, _MERGED_S)
+        if found is None or usual_m is None:
+            return False
+        growth_m = found.extent_m - usual_m
+        bin_m = self._scanner.model_bin_m or scan.bin_m
+        return growth_m > max(_MERGED_GROWTH * usual_m, _MERGED_BINS * bin_m)
+
+    def _acquire(self, frame: _Frame) -> list[Sighting] | Status:
         # Until the range is known, the aircraft's own motion along the beam is the best guess.
-        far = sight_at(1e4)
-        scan = self.scan = self._scanner.scan(frame, far.apparent_rate_mps(coupling_s), None)
-        doppler_m = coupling_s * far.rate_mps
-        found = self._designated(scan, scan.detections, own, pointing, doppler_m)
-        if len(found) != 1:
-            return self._no_contact(scan, found)
-        sight = sight_at(max(scan.range_m(found[0]) - doppler_m, 0.0))
+        far, coupling_s = self._along_beam(frame, 1e4), self._radar.coupling_s
+        scan = self.scan = self._scanner.scan(frame.echoes, far.apparent_rate_mps(coupling_s), None)
+        returns = self._returns(scan, 0.0)
+        found = self._designated(frame, returns, coupling_s * far.rate_mps)
+        if len(found) == 1:
+            return self._meet(found[0], frame, scan, returns, focus=True)
+        self.candidates_m = [round(each.range_m, 2) for each in found[:16]]
+        return Status.AMBIGUOUS if found else Status.NO_TARGET
+
+    def _meet(
+        self, found: Return, frame: _Frame, scan: Scan, returns: list[Return], focus: bool
+    ) -> list[Sighting]:
+        """A return that no track expected: a new boat, or a lost one where it was left."""
+        own, detection = frame.own, found.detection
+        rate_mps = detection.rate_mps
+        if rate_mps is None:
+            rate_mps = self._along_beam(frame, found.range_m).rate_mps
+        range_m = max(found.range_m - self._radar.coupling_s * rate_mps, scan.bin_m)
+        if not frame.ours:
+            self._revise_height(frame, range_m, slant=True)
+        offset_m = self._along_beam(frame, range_m).offset_m * toward(detection.off_axis_deg or 0)
         # A vague start lets the filter learn that the boat's own speed may have shifted its echo.
-        track = Track(own.time_s, own.place.moved(sight.offset_m), 1e3)
-        track.observe_echo(sight, coupling_s, 0j, self._sigma_m(scan.bin_m, sight, pointing))
-        self.track = track
-        return Contact(scan, found[0], sight)
+        track = Track(own.time_s, own.place.moved(offset_m), 1e3, self._height_now(own))
+        forecast = Forecast(track, own, self._nominal_m(own), self._radar, found.extent_m)
+        beam = frame.pointing and forecast.beam(frame.pointing)
+        if (contact := self._left_at(found, forecast.sight.azimuth_deg, own)) is None:
+            if (contact := self._add(track)) is None:
+                return []
+            contact.tentative = self._surveys
+        if focus:
+            self.turn_to(contact)
+        return [self._update(Claim(contact, forecast, beam, found), frame, scan, returns)]
 
-    def _sigma_m(self, bin_m: float, sight: Sight, pointing: Pointing | None) -> complex:
-        """An echo's error in range + i·across the beam, where only antenna angles place it."""
-        across_m = math.radians(self._radar.beamwidth_deg) * sight.range_m / 3 if pointing else 1e6
-        return complex(_CENTRE_WANDER * self._scanner.longest_m(bin_m), across_m)
+    def _left_at(self, found: Return, azimuth_deg: float, own: Motion) -> Contact | None:
+        """A lost contact that dead reckoning puts at this return."""
+        for contact in self.contacts.values():
+            if contact.lost and contact.seen_s is not None and contact.is_about(own.time_s):
+                sight = self.sight(own, contact)
+                beyond_m = found.range_m - sight.apparent_range_m(self._radar.coupling_s)
+                aside_m = math.radians(signed_deg(azimuth_deg - sight.azimuth_deg)) * sight.range_m
+                if math.hypot(beyond_m, aside_m) < contact.berth_m(own.time_s):
+                    return contact
+        return None
 
-    def _designated(
-        self,
-        scan: Scan,
-        found: list[Detection],
-        own: Motion,
-        pointing: Pointing | None,
-        doppler_m: float,
-    ) -> list[Detection]:
+    def turn_to(self, contact: Contact | None) -> None:
+        """Outside a survey, a boat that the beam leaves is lost."""
+        if (left := self.focus) and left is not contact and not self._surveys:
+            left.lost = True
+            if left.seen_s is None:
+                self.forget(left)
+        self.focus = contact
+
+    def _add(self, track: Track) -> Contact | None:
+        """The contact that has been lost longest gives way, where there is no room."""
+        if len(self.contacts) >= MAX_CONTACTS:
+            lost = [each for each in self.contacts.values() if each.lost and each is not self.focus]
+            if not lost:
+                return None
+            self.forget(min(lost, key=lambda each: each.track.time_s))
+        self._numbers += 1
+        contact = self.contacts[self._numbers] = Contact(self._numbers, track)
+        return contact
+
+    def _is_sidelobe(self, found: Return, frame: _Frame) -> bool:
+        assert frame.pointing is not None
+        for contact in self.contacts.values():
+            if contact.seen_s is None or contact.lost:
+                continue
+            sight = self.sight(frame.own, contact)
+            aside_deg = abs(signed_deg(sight.azimuth_deg - frame.pointing.azimuth_deg))
+            hull_deg = math.degrees(contact.length_m / sight.range_m)
+            beyond_m = abs(found.range_m - sight.apparent_range_m(self._radar.coupling_s))
+            if (
+                aside_deg < _SIDELOBE_WIDTHS * self._radar.beamwidth_deg + hull_deg
+                and beyond_m < _SIDELOBE_M + contact.length_m
+            ):
+                return True
+        return False
+
+    def _along_beam(self, frame: _Frame, range_m: float) -> Sight:
+        """Of the water at this range."""
+        assert frame.pointing is not None
+        own = frame.own
+        height_m = self._nominal_m(own) + self._height.mean
+        ground_m = math.sqrt(max(range_m**2 - height_m**2, 1e-6))
+        place = own.place.moved(toward(frame.pointing.azimuth_deg, ground_m))
+        return Sight.between(own, place, 0j, height_m)
+
+    def _designated(self, frame: _Frame, found: list[Return], doppler_m: float) -> list[Return]:
         nearest_m, farthest_m = self.designation.range_m or (0.0, math.inf)
         if self.designation.boresight:
-            height_m = self._height_m(own)
-            if pointing is None or pointing.depression_deg is None or height_m <= 0:
+            depression_deg = frame.pointing and frame.pointing.depression_deg
+            height = self._height_now(frame.own)
+            height_m = self._nominal_m(frame.own) + height.mean
+            # Where the beam meets the water is no surer than the height is.
+            low_m, high_m = (height_m + side * 2 * height.variance**0.5 for side in (-1, 1))
+            if depression_deg is None or high_m <= 0:
                 return []
             steep_rad, shallow_rad = (
-                math.radians(min(max(pointing.depression_deg + side_deg, 1e-3), 90))
+                math.radians(min(max(depression_deg + side_deg, 1e-3), 90))
                 for side_deg in (self._radar.beamwidth_deg / 2, -self._radar.beamwidth_deg / 2)
             )
-            nearest_m = max(nearest_m, height_m / math.sin(steep_rad))
-            farthest_m = min(farthest_m, height_m / math.sin(shallow_rad))
-        return [each for each in found if nearest_m <= scan.range_m(each) - doppler_m <= farthest_m]
+            nearest_m = max(nearest_m, low_m / math.sin(steep_rad))
+            farthest_m = min(farthest_m, high_m / math.sin(shallow_rad))
+        return [each for each in found if nearest_m <= each.range_m - doppler_m <= farthest_m]
 
-    def _no_contact(self, scan: Scan, candidates: list[Detection]) -> Status:
-        self.candidates_m = [round(scan.range_m(each), 2) for each in candidates[:16]]
-        return Status.AMBIGUOUS if candidates else Status.NO_TARGET
+    def _revise_height(self, frame: _Frame, distance_m: float, slant: bool) -> bool:
+        """Start the height afresh if a beam that someone holds on a boat plainly denies it."""
+        if frame.pointing is None or frame.pointing.depression_deg is None:
+            return False
+        depression_rad = math.radians(min(frame.pointing.depression_deg, 89))
+        range_m = distance_m if slant else distance_m / math.cos(depression_rad)
+        error_m = range_m * math.sin(depression_rad) - self._nominal_m(frame.own)
+        beam_m, height = math.radians(self._radar.beamwidth_deg) * range_m, self._height
+        if abs(error_m - height.mean) <= 2 * height.variance**0.5 + beam_m:
+            return False
+        self._assumed = self._height = Estimate(error_m, max(beam_m, _HEIGHT_SIGMA_M) ** 2)
+        return True
 
-    def _height_m(self, own: Motion) -> float:
+    def _height_now(self, own: Motion) -> Estimate:
+        elapsed_s = 0.0 if self._height_s is None else abs(own.time_s - self._height_s)
+        m2_per_s = _CLIMB_M2_PER_S if own.alt_m is None else _HEIGHT_M2_PER_S
+        return Estimate(self._height.mean, self._height.variance + m2_per_s * elapsed_s)
+
+    def _nominal_m(self, own: Motion) -> float:
         return 0.0 if own.alt_m is None else own.alt_m - self._water_m
-
-
-def _has_neighbour(scan: Scan, boat: Detection, reach_m: float) -> bool:
-    """Whether another return reaches into the stretch that the boat's features are cut from."""
-    return any(
-        other is not boat
-        and other.energy > _RIVAL_ENERGY_RATIO * boat.energy
-        and (abs(other.centre_bin - boat.centre_bin) - other.length_bins / 2) * scan.bin_m < reach_m
-        for other in scan.detections
-    )

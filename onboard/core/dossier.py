@@ -1,0 +1,130 @@
+"""All that the looks at one contact have shown, and its entry in the advice."""
+
+import math
+import statistics
+
+import numpy as np
+
+from nextlook.firmware_iface.samples import VesselFacts
+from nextlook.onboard.base.advice import ContactState, Listed, Located
+from nextlook.onboard.base.angles import SECTORS, reported_deg, sector_of, signed_deg
+from nextlook.onboard.base.answer import BLANK_ANSWER, Answer, label_probability
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.geo import bearing_deg
+from nextlook.onboard.core.ais_check import mismatch
+from nextlook.onboard.planning.encounter import Encounter
+from nextlook.onboard.planning.sortie import BEARINGS
+from nextlook.onboard.recognition.belief import Look
+from nextlook.onboard.tracking.contact import Contact
+
+_CELL_DEG = 360 / BEARINGS
+# The median of this many extents from one bearing is proof against a glint or a wave.
+_EXTENTS_PER_CELL = 5
+# Within this angle of the keel, the extent along the line of sight is nine tenths of the length.
+_END_ON_DEG = 25.0
+# The way that the boat's own planner wants to go counts this much more than the other.
+_OTHER_WAY = 0.6
+
+
+class Dossier:
+    def __init__(self, contact: Contact) -> None:
+        self.contact = contact
+        #: None before the first look, and from when the evidence is void until the next.
+        self.encounter: Encounter | None = None
+        self.encounter_number = 0
+        self.answer: Answer = BLANK_ANSWER
+        self.facts: VesselFacts | None = None
+        #: The operator's wishes.
+        self.first = self.passed_over = False
+        self._looks_per_sector = [0] * SECTORS
+        self._extents_m: dict[int, list[float]] = {}
+        self.length_m: float | None = None
+        self._worths: Floats | None = np.ones(BEARINGS)
+        self._bearing_deg = 0.0
+
+    def begin(self, encounter: Encounter, number: int) -> None:
+        self.encounter, self.encounter_number = encounter, number
+        self._looks_per_sector = [0] * SECTORS
+
+    def void(self) -> None:
+        """The evidence may be of another boat, or is for another model."""
+        self.encounter, self.answer = None, BLANK_ANSWER
+        self._extents_m, self.length_m, self._worths = {}, None, np.ones(BEARINGS)
+
+    def record(self, look: Look, extent_m: float, answer: Answer) -> None:
+        """`extent_m` is along the water, and NaN if it was not measured."""
+        self.answer, self._worths = answer, None
+        self._bearing_deg = look.bearing_deg or 0.0
+        if look.bearing_deg is not None:
+            self._looks_per_sector = self._looks_per_sector.copy()
+            self._looks_per_sector[sector_of(look.bearing_deg)] += 1
+        if math.isfinite(extent_m):
+            extents_m = self._extents_m.setdefault(_cell(self._bearing_deg), [])
+            extents_m[:] = [*extents_m[1 - _EXTENTS_PER_CELL :], extent_m]
+            self.length_m = round(max(map(statistics.median_low, self._extents_m.values())), 1)
+
+    @property
+    def settled(self) -> bool:
+        return self.answer["plan"] in ("decided", "exhausted")
+
+    @property
+    def worths(self) -> Floats:
+        """The share of a look still to be had from each of BEARINGS."""
+        if self._worths is None:
+            assert self.encounter is not None
+            bearings_deg = np.arange(BEARINGS) * _CELL_DEG
+            self._worths = np.array([self.encounter.worth(each) for each in bearings_deg.tolist()])
+            if (goal_deg := self.answer["next_bearing_deg"]) is not None:
+                sides = signed_deg(bearings_deg - self._bearing_deg)
+                self._worths[sides * signed_deg(goal_deg - self._bearing_deg) < 0] *= _OTHER_WAY
+        return self._worths
+
+    def worth(self, from_deg: float) -> float:
+        return self.encounter.worth(from_deg) if self.encounter else 1.0
+
+    def located(self, time_s: float) -> Located:
+        contact, track = self.contact, self.contact.track
+        place, velocity_mps = contact.place_at(time_s), track.sure_velocity_mps
+        return {
+            "lat_deg": round(place.lat_deg, 7),
+            "lon_deg": round(place.lon_deg, 7),
+            "mmsi": contact.mmsi,
+            "length_m": self.length_m,
+            "speed_mps": round(abs(velocity_mps), 1) if velocity_mps or track.at_rest else None,
+            "course_deg": reported_deg(bearing_deg(velocity_mps)) if velocity_mps else None,
+        }
+
+    def listed(self, time_s: float) -> Listed:
+        contact, answer, facts = self.contact, self.answer, self.facts
+        state: ContactState = "cued" if contact.seen_s is None else "tracked"
+        state = "passed_over" if self.passed_over else "lost" if contact.lost else state
+        return {
+            "id": contact.id,
+            "state": state,
+            "first": self.first,
+            **self.located(time_s),
+            "heading_deg": answer["target_heading_deg"],
+            "label": answer["label"],
+            "decision": answer["decision"],
+            "probability": label_probability(answer),
+            "unknown_probability": answer["unknown_probability"],
+            "looks": answer["looks"] or 0,
+            "looks_per_sector": self._looks_per_sector,
+            "seen_s": contact.seen_s and round(contact.seen_s, 3),
+            "ais": facts
+            and {"name": facts.name, "ship_type": facts.ship_type, "length_m": facts.length_m},
+            "ais_mismatch": facts
+            and mismatch(facts, self.length_m, self._seen_end_on(), answer["decision"]),
+        }
+
+    def _seen_end_on(self) -> bool:
+        if (heading_deg := self.answer["target_heading_deg"]) is None:
+            return len({cell % (BEARINGS // 2) for cell in self._extents_m}) >= BEARINGS // 2 - 2
+        off_keel_deg = (
+            abs((cell * _CELL_DEG - heading_deg + 90) % 180 - 90) for cell in self._extents_m
+        )
+        return min(off_keel_deg, default=90) < _END_ON_DEG
+
+
+def _cell(from_deg: float) -> int:
+    return round(from_deg / _CELL_DEG) % BEARINGS

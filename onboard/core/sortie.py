@@ -1,0 +1,309 @@
+"""With a survey: gather contacts, share the beam among them, and fly one path for all."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from nextlook.firmware_iface.errors import InputError
+from nextlook.firmware_iface.samples import Order
+from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.base.answer import Plan
+from nextlook.onboard.base.geo import Place, bearing_deg
+from nextlook.onboard.config import Config, Designation
+from nextlook.onboard.core.dossier import Dossier
+from nextlook.onboard.core.roster import Roster
+from nextlook.onboard.planning.encounter import Mission
+from nextlook.onboard.planning.sortie import Fleet, SortiePlanner
+from nextlook.onboard.planning.survey import MAX_CONTACTS
+from nextlook.onboard.tracking.contact import Contact
+from nextlook.onboard.tracking.navigation import BoatReport, Navigation
+from nextlook.onboard.tracking.pointer import DWELL_S
+from nextlook.onboard.tracking.poses import Motion
+from nextlook.onboard.tracking.tracker import Tracker
+from nextlook.onboard.tracking.vessels import AIS_MATCH_M
+
+# Vessels further off than this are over six minutes' flight away.
+_AIS_REACH_M = 6000.0
+# AIS reports come no faster than this.
+_AIS_INTERVAL_S = 2.0
+# A plan for a second is good for all the frames in it.
+_PLAN_INTERVAL_S = 1.0
+# A search is given up after this much of the beam's time, and tried again after this long.
+_SEARCH_S, _RETRY_S = 20.0, 90.0
+# Until the height is measured, a search must cover depression too.
+_BLIND_SEARCH_S = 45.0
+# Looks count out to the most of these viewing ranges that the model covers. At the last, an echo
+# is 16 dB weaker, and the aspect turns too slowly to be worth planning for.
+_REACHES = 1.1, 1.25, 1.5, 1.75, 2.0, 2.5
+# A boat that yields no new look and comes no nearer in this many viewing ranges of flight is
+# out of reach: behind other boats or the area's edge, or faster than the aircraft.
+_PATIENCE = 4.0
+# Claims on the beam, where a wholly new look at an open contact is 1.
+_FIRST_WEIGHT = 4.0
+_CUE_CLAIM, _RETRY_CLAIM, _UNFINISHED_CLAIM = 0.9, 0.2, 1.5
+# A track claims 1 when it is this unsure, in beamwidths, and never more than the second figure.
+_DUE_WIDTHS, _MOST_DUE = 0.8, 2.5
+# A settled boat at rest is watched only with what time is spare, lest it get under way.
+_MOST_DUE_AT_REST = 0.4
+# A slow gimbal turns this fast. A claim is halved if the turn would take a whole frame.
+_SLEW_DEG_PER_S = 40.0
+
+
+@dataclass(slots=True)
+class _Pursuit:
+    """How the work on one contact goes."""
+
+    nearest_m: float = math.inf
+    #: Flown toward or round it since it last came nearer or gave a new look.
+    fruitless_m: float = 0.0
+    #: When, and from how far, a search for it was given up.
+    given_up: tuple[float, float] | None = None
+    looks: float = 0.0
+
+
+@dataclass(slots=True)
+class Course:
+    """The plan for the whole sortie. A leg ends at `end`, and leads round `centre`."""
+
+    plan: Plan
+    end: Place | None = None
+    centre: Contact | None = None
+
+
+class Sortie:
+    """Chooses the tracker's focus and the aircraft's leg. It starts no encounter and ends none."""
+
+    places_boats = True
+
+    def __init__(
+        self, config: Config, tracker: Tracker, roster: Roster, navigation: Navigation
+    ) -> None:
+        assert config.survey is not None
+        self._config, self._survey = config, config.survey
+        self._tracker, self._roster, self._navigation = tracker, roster, navigation
+        self._pursuits: dict[int, _Pursuit] = {}
+        self._started_s: float | None = None
+        self._ais_s = self._planned_s = self._chosen_s = -math.inf
+        self._course = Course("fly")
+        self._first_mmsi = config.designate.mmsi
+        for place in config.survey.cues:
+            tracker.cue(Place(*place), -math.inf)
+        if config.designate.position_deg:
+            self.designate(Designation(position_deg=config.designate.position_deg), -math.inf)
+
+    def use(self, mission: Mission) -> None:
+        router, conditions = mission.planner.router, mission.model and mission.model.conditions
+        ranges_m = [share * router.range_m for share in _REACHES]
+        covered_m = [each for each in ranges_m if not conditions or conditions.cover(each, None)]
+        self._reach_m = max(covered_m, default=ranges_m[0])
+        self._range_m = router.range_m
+        self._planner = SortiePlanner(self._config.planner, router, self._reach_m)
+        self._pursuits = {}
+
+    def designate(self, designation: Designation | None, time_s: float) -> str:
+        """Put the boat at a place, or with an MMSI, first. With neither, judge the focus afresh."""
+        tracker = self._tracker
+        if designation is None or designation == Designation():
+            if tracker.focus is None:
+                raise InputError("command refused: there is no contact to start afresh")
+            self._roster.of(tracker.focus).void()
+            return f"starting afresh on contact {tracker.focus.id}"
+        if designation.mmsi is not None:
+            self._first_mmsi, self._ais_s = designation.mmsi, -math.inf
+            return f"vessel {designation.mmsi} goes first, once it is heard"
+        if designation.position_deg is None:
+            raise InputError("command refused: in a survey, give a position, an MMSI or a contact")
+        place = Place(*designation.position_deg)
+        contact = self._nearest(place, time_s) or tracker.cue(place, time_s)
+        if contact is None:
+            raise InputError(f"command refused: there are {MAX_CONTACTS} contacts already")
+        return self.order("first", self._roster.of(contact), time_s)
+
+    def order(self, order: Order, dossier: Dossier, time_s: float) -> str:
+        contact, self._planned_s = dossier.contact, -math.inf
+        if order in ("designate", "first"):
+            for each in self._roster:
+                each.first = False
+        dossier.first, dossier.passed_over = order in ("designate", "first"), order == "skip"
+        if order != "skip":
+            self._pursuits.pop(contact.id, None)
+            contact.search_afresh()
+        if order == "designate":
+            dossier.void()
+        done = {"skip": "is passed over", "resume": "takes its turn"}.get(order, "goes first")
+        return f"contact {contact.id} {done}"
+
+    def prepare(self, own: Motion) -> str | None:
+        """Before a frame is searched."""
+        if self._started_s is None:
+            self._started_s = own.time_s
+        if abs(own.time_s - self._ais_s) >= _AIS_INTERVAL_S:
+            self._ais_s = own.time_s
+            self._listen(own)
+        return None
+
+    def report(self, contact: Contact, time_s: float) -> BoatReport:
+        """What the boat says of itself."""
+        vessel = self._navigation.ais.vessel(contact.mmsi, time_s) if contact.mmsi else None
+        if vessel is None:
+            return BoatReport()
+        return BoatReport(vessel.motion, vessel.heading_deg, vessel.age_s, vessel.mmsi)
+
+    def direct(self, own: Motion) -> Course:
+        """After a frame: choose the next focus, and give the plan."""
+        self._review_search(own)
+        offsets_m = {
+            each: own.place.offset_m(each.contact.place_at(own.time_s)) for each in self._roster
+        }
+        if abs(own.time_s - self._chosen_s) >= 2 * DWELL_S or self._tracker.focus is None:
+            self._chosen_s = own.time_s
+            self._tracker.turn_to(self._next_focus(own, offsets_m))
+        if (elapsed_s := abs(own.time_s - self._planned_s)) >= _PLAN_INTERVAL_S:
+            self._review_pursuit(offsets_m, abs(own.velocity_mps or 0j) * min(elapsed_s, 10))
+            self._planned_s, self._course = own.time_s, self._plan(own, offsets_m)
+        return self._course
+
+    def _listen(self, own: Motion) -> None:
+        tracker, ais, time_s = self._tracker, self._navigation.ais, own.time_s
+        named = {each.mmsi: each for each in tracker.contacts.values() if each.mmsi}
+        heard = {each.mmsi: each for each in ais.near(own.place, _AIS_REACH_M, time_s)}
+        if self._first_mmsi and (vessel := ais.vessel(self._first_mmsi, time_s)):
+            heard[vessel.mmsi] = vessel
+        unnamed_m = {
+            each: own.place.offset_m(each.place_at(time_s))
+            for each in tracker.contacts.values()
+            if not each.mmsi
+        }
+        heard_m = {key: own.place.offset_m(v.motion.at(time_s).place) for key, v in heard.items()}
+        for mmsi in sorted(heard, key=lambda each: abs(heard_m[each])):
+            vessel, contact = heard[mmsi], named.get(mmsi)
+            if contact is None:
+                gaps_m = {each: abs(heard_m[mmsi] - at_m) for each, at_m in unnamed_m.items()}
+                contact = min(gaps_m, key=gaps_m.__getitem__, default=None)
+                if contact and gaps_m[contact] < AIS_MATCH_M + contact.length_m / 2:
+                    del unnamed_m[contact]
+                elif self._survey.ais or mmsi == self._first_mmsi:
+                    contact = tracker.cue(vessel.motion.place, time_s)
+                else:
+                    continue
+            if contact is not None and contact.id in tracker.contacts:
+                contact.mmsi, self._roster.of(contact).facts = mmsi, vessel.facts
+                tracker.hear(contact, vessel.motion, time_s)
+                if mmsi == self._first_mmsi:
+                    self._first_mmsi = None
+                    self.order("first", self._roster.of(contact), time_s)
+
+    def _nearest(self, place: Place, time_s: float, but: Contact | None = None) -> Contact | None:
+        """The contact that is at this place, if one is."""
+        gaps_m = {
+            each: abs(place.offset_m(each.place_at(time_s)))
+            for each in self._tracker.contacts.values()
+            if each is not but
+        }
+        nearest = min(gaps_m, key=gaps_m.__getitem__, default=None)
+        return nearest if nearest and gaps_m[nearest] < AIS_MATCH_M else None
+
+    def _pursuit(self, contact: Contact) -> _Pursuit:
+        if contact.id not in self._pursuits:
+            known = self._tracker.contacts
+            self._pursuits = {key: each for key, each in self._pursuits.items() if key in known}
+            self._pursuits[contact.id] = _Pursuit()
+        return self._pursuits[contact.id]
+
+    def _review_search(self, own: Motion) -> None:
+        tracker, focus = self._tracker, self._tracker.focus
+        if focus is None or focus.missed_s < (
+            _SEARCH_S if tracker.measured_height(own) else _BLIND_SEARCH_S
+        ):
+            return
+        place = focus.place_at(own.time_s)
+        twin = self._nearest(place, own.time_s, but=focus)
+        if focus.seen_s is None and twin and twin.seen_s is not None and not twin.mmsi:
+            # It was a second cue to a boat that is already held.
+            tracker.forget(focus)
+        else:
+            focus.search_afresh()
+            focus.lost = True
+            self._pursuit(focus).given_up = own.time_s, abs(own.place.offset_m(place))
+        self._chosen_s = self._planned_s = -math.inf
+
+    def _review_pursuit(self, offsets_m: dict[Dossier, complex], flown_m: float) -> None:
+        for dossier, offset_m in offsets_m.items():
+            pursuit, looks = self._pursuit(dossier.contact), -float(dossier.worths.sum())
+            if abs(offset_m) < pursuit.nearest_m - self._range_m / 10 or looks > pursuit.looks + 1:
+                pursuit.nearest_m, pursuit.looks = abs(offset_m), looks
+                pursuit.fruitless_m = 0.0
+            elif dossier.contact is self._course.centre:
+                pursuit.fruitless_m += flown_m
+            elif pursuit.fruitless_m == 0:
+                pursuit.nearest_m = max(pursuit.nearest_m, abs(offset_m))
+            if not dossier.contact.lost:
+                pursuit.given_up = None
+
+    def _next_focus(self, own: Motion, offsets_m: dict[Dossier, complex]) -> Contact | None:
+        focus, interval_s = self._tracker.focus, max(self._config.radar.frame_interval_s, DWELL_S)
+        beam_deg = bearing_deg(offsets_m[self._roster.of(focus)]) if focus else None
+        claims = {}
+        for dossier, offset_m in offsets_m.items():
+            claim = self._claim(dossier, offset_m, own.time_s + 2 * interval_s)
+            if beam_deg is not None:
+                turn_s = abs(signed_deg(bearing_deg(offset_m) - beam_deg)) / _SLEW_DEG_PER_S
+                claim /= 1 + (turn_s / interval_s) ** 2
+            claims[dossier.contact] = claim
+        return max(claims, key=claims.__getitem__, default=None)
+
+    def _claim(self, dossier: Dossier, offset_m: complex, time_s: float) -> float:
+        """How much a contact wants the beam: for a new aspect, or to keep its track."""
+        contact, distance_m = dossier.contact, max(abs(offset_m), 1e-3)
+        is_open = not (dossier.settled or dossier.passed_over)
+        # With nothing in reach, the beam waits on the nearest.
+        least = 1e-3 * self._range_m / distance_m * (2 if is_open else 1)
+        if distance_m > self._reach_m * (1.5 if contact.seen_s is None else 1.2):
+            return least
+        if given_up := self._pursuit(contact).given_up:
+            nearer = distance_m < 0.7 * given_up[1]
+            if contact.lost and not nearer:
+                return _RETRY_CLAIM * (time_s > given_up[0] + _RETRY_S)
+        weight = _FIRST_WEIGHT if dossier.first and is_open else 1.0
+        if contact is self._tracker.focus and not contact.lost:
+            if contact.missed_s or contact.tentative or (is_open and not contact.centred):
+                return weight * _UNFINISHED_CLAIM
+        if contact.seen_s is None or contact.lost:
+            return weight * (_CUE_CLAIM + least) * (0.5 if contact.lost or not is_open else 1)
+        width_m = math.radians(self._config.radar.beamwidth_deg) * distance_m + contact.length_m / 2
+        due = (contact.track.sigma_at_m(time_s) / (_DUE_WIDTHS * width_m)) ** 2
+        due = min(due, _MOST_DUE_AT_REST if contact.track.at_rest and not is_open else _MOST_DUE)
+        worth = dossier.worth(bearing_deg(-offset_m)) if is_open else 0.0
+        return least + due + weight * worth * (distance_m < self._reach_m)
+
+    def _plan(self, own: Motion, offsets_m: dict[Dossier, complex]) -> Course:
+        unsettled = [
+            each
+            for each in offsets_m
+            if not (each.settled or each.passed_over or each.contact.tentative)
+        ]
+        wanted = {each for each in unsettled if self._is_within_reach(each.contact)}
+        budget_s = self._config.planner.time_budget_s or math.inf
+        if not unsettled:
+            answers = (each.answer["plan"] for each in offsets_m if each.settled)
+            return Course("decided" if set(answers) == {"decided"} else "exhausted")
+        if not wanted or own.time_s - (self._started_s or 0.0) > budget_s:
+            return Course("out_of_reach")
+        present = [
+            each for each in offsets_m if each in wanted or each.contact.is_about(own.time_s)
+        ]
+        fleet = Fleet(
+            np.array([offsets_m[each] for each in present]),
+            np.array([each.contact.track.sure_velocity_mps for each in present]),
+            np.array([(each in wanted) * (_FIRST_WEIGHT if each.first else 1) for each in present]),
+            np.array([each.worths for each in present]),
+        )
+        if (leg := self._planner.leg(own.place, own.velocity_mps or 0j, fleet)) is None:
+            return Course("out_of_reach")
+        return Course("fly", own.place.moved(leg[0]), present[leg[1]].contact)
+
+    def _is_within_reach(self, contact: Contact) -> bool:
+        pursuit = self._pursuit(contact)
+        searched = pursuit.given_up is not None and pursuit.given_up[1] < 1.5 * self._range_m
+        return not searched and pursuit.fruitless_m < _PATIENCE * self._range_m

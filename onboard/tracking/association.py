@@ -1,0 +1,94 @@
+"""Shares the returns of one frame among the contacts that may have given them."""
+
+from dataclasses import dataclass, field
+
+from nextlook.onboard.tracking.contact import Contact
+from nextlook.onboard.tracking.forecast import Forecast
+from nextlook.onboard.tracking.returns import RIVAL_ENERGY_RATIO, Return
+
+# Per metre of range: a return that fits a track less well is likelier to be some other boat's.
+_OTHER_BOATS_PER_M = 3e-5
+# Odds at which one pairing is plainly better than another.
+_PLAINLY = 30.0
+# Under this chance of an echo, the beam was not on the boat.
+_IN_BEAM = 0.005
+# For this long after its last echo, whatever a track's own gate finds is the same boat. A boat at
+# rest has less excuse for being somewhere else.
+_TRUSTED_UNDER_WAY_S, _TRUSTED_AT_REST_S = 30.0, 12.0
+
+
+@dataclass(slots=True)
+class Claim:
+    """One contact's interest in one frame."""
+
+    contact: Contact
+    forecast: Forecast
+    #: Where the beam is from the forecast, if that is known.
+    beam: complex | None
+    found: Return | None = None
+    #: The returns that fit alike, if that is why none was given.
+    rivals: list[Return] = field(default_factory=list)
+
+    @property
+    def in_beam(self) -> bool:
+        return sum(self.forecast.chance_in_beam(self.beam)) > _IN_BEAM
+
+
+def assign(claims: list[Claim], returns: list[Return]) -> list[Return]:
+    """Fill in the claims, best pairing first, and give the returns that fit none of them."""
+    fits = [_fits(claim, returns) for claim in claims]
+    spare = set(range(len(returns))).difference(*fits)
+    waiting = {index for index, each in enumerate(fits) if each}
+    while waiting:
+        best = max(sorted(waiting), key=lambda index: max(fits[index].values()))
+        waiting.remove(best)
+        claim, own = claims[best], fits[best]
+        enough = max(own.values()) / _PLAINLY
+        taken = max(own, key=own.__getitem__)
+        # A return that another contact fits better is no rival to this one's.
+        alike = [
+            each
+            for each, fit in own.items()
+            if fit > enough and all(fits[other].get(each, 0) <= fit for other in waiting)
+        ]
+        if len(alike) > 1:
+            claim.rivals = [returns[each] for each in alike]
+            continue
+        contested = False
+        for other in waiting:
+            fit = fits[other].pop(taken, 0)
+            held = claims[other].contact.seen_s is not None and not claims[other].contact.lost
+            contested |= held and fit > enough and fit > max(fits[other].values(), default=0)
+        waiting = {each for each in waiting if fits[each]}
+        claim.found = None if contested else returns[taken]
+    return [returns[each] for each in sorted(spare)]
+
+
+def _fits(claim: Claim, returns: list[Return]) -> dict[int, float]:
+    forecast = claim.forecast
+    chances, reach_m = forecast.chance_in_beam(claim.beam), 2 * forecast.reach_m
+    fits = {
+        index: fit
+        for index, each in enumerate(returns)
+        if abs(each.range_m - forecast.range_m) < reach_m + each.extent_m
+        and (fit := forecast.density(each, chances)) > _OTHER_BOATS_PER_M
+    }
+    if len(fits) < 2:
+        return fits
+    weak = RIVAL_ENERGY_RATIO * max(returns[index].detection.energy for index in fits)
+    return {index: fit for index, fit in fits.items() if returns[index].detection.energy > weak}
+
+
+def is_same_boat(claim: Claim, time_s: float) -> bool:
+    """A gate grows while a boat is not seen, and soon has room for its neighbours too."""
+    contact, forecast = claim.contact, claim.forecast
+    if contact.seen_s is None or claim.found is None:
+        return True
+    if contact.fix_s is not None and contact.fix_s > contact.seen_s:
+        return True
+    trusted_s = _TRUSTED_AT_REST_S if contact.track.at_rest else _TRUSTED_UNDER_WAY_S
+    if time_s - contact.seen_s <= trusted_s:
+        return True
+    # The boat may be as much as a beamwidth from the beam's axis.
+    aside_m = max(abs((claim.beam or 0j).real) - 1, 0) * forecast.width_m
+    return abs(complex(claim.found.range_m - forecast.range_m, aside_m)) < contact.berth_m(time_s)

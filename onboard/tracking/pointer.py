@@ -1,0 +1,92 @@
+"""Where to put the beam: a little to each side of a boat in turn, or all about one that is lost."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.tracking.forecast import LOSS_DB, Forecast
+
+# The least and most dither, in beamwidths. At a fifth, the echo loses 1 dB, and an error of a
+# tenth makes the two sides differ by 2 dB. Height changes slowly, so it needs less.
+_LEAST_DITHER, _MOST_DITHER = 0.15 + 0.08j, 0.3
+# An echo this far under its best came from well to one side, and the next look must be as far out.
+_FAINT_DB = 10.0
+#: A gimbal needs about this long to settle, so a fast radar keeps each aim for several frames.
+DWELL_S = 0.7
+# A boat may fade, or be hidden, so an empty frame does not rule its place out, nor for ever.
+_DETECTION_CHANCE, _MEMORY = 0.9, 0.85
+# How far off its axis the beam still finds a boat, in beamwidths.
+_SWEEP = 0.8
+
+
+def _normal_lattice(count: int, step: int) -> np.ndarray:
+    """Points that are spread evenly over a two-dimensional Gaussian, the first at its centre."""
+    normal = np.array([NormalDist().inv_cdf((index + 0.5) / count) for index in range(count)])
+    index = np.arange(count)
+    return normal[(index + count // 2) % count] + 1j * normal[(index * step + count // 2) % count]
+
+
+# Fibonacci numbers give the most even lattice.
+_SAMPLES = _normal_lattice(55, 34)
+
+
+class Pointer:
+    """Chooses the beam's offsets from one track, in the units of `Forecast`."""
+
+    def __init__(self) -> None:
+        self._turn = 0
+        self._turned_s = -np.inf
+        self._offset = 0j
+        #: For each sample of each mode, the chance that the boat was missed if it is there.
+        self._unswept: Floats | None = None
+        self._loss_db: float | None = None
+
+    def found(self, loss_db: float) -> None:
+        if self._unswept is not None:
+            self._turned_s = -np.inf
+        self._unswept, self._loss_db = None, loss_db
+
+    def missed(self, forecast: Forecast, beam: complex) -> None:
+        before = 1.0 if self._unswept is None else self._unswept**_MEMORY
+        self._unswept = before * (1 - _DETECTION_CHANCE * _covers(_samples(forecast) - beam))
+
+    def offset(self, forecast: Forecast) -> complex:
+        """For the frame that `forecast` is of."""
+        if abs(forecast.track.time_s - self._turned_s) >= DWELL_S:
+            self._turn, self._turned_s = self._turn + 1, forecast.track.time_s
+            self._offset = (
+                self._dither(forecast) if self._unswept is None else self._sweep(forecast)
+            )
+        return self._offset
+
+    def _dither(self, forecast: Forecast) -> complex:
+        """Left and right in turn, and up and down at half that pace, so that each can be told."""
+        if self._loss_db is None:
+            return 0j
+        sigma = forecast.sigma
+        most = max(_MOST_DITHER, (self._loss_db / LOSS_DB) ** 0.5 * (self._loss_db > _FAINT_DB))
+        right = min(max(sigma.real, _LEAST_DITHER.real), most)
+        down = min(max(sigma.imag, _LEAST_DITHER.imag), most)
+        return complex(right * (-1) ** self._turn, down * (-1) ** (self._turn // 2))
+
+    def _sweep(self, forecast: Forecast) -> complex:
+        """The direction that is now likeliest to find the boat."""
+        samples = _samples(forecast)
+        weights = np.repeat(forecast.modes, len(_SAMPLES)) * self._unswept
+        chances = _covers(samples[:, None] - samples).dot(weights)
+        # The middle of what the best direction covers, which rounding cannot tip another way.
+        covered = _covers(samples - samples[chances.round(6).argmax()]) * weights
+        return complex(covered.dot(samples) / covered.sum())
+
+
+def _samples(forecast: Forecast) -> np.ndarray:
+    # Wider than the filter believes, as a miss suggests that it is wrong.
+    sigmas = 1.3 * np.array(forecast.sigmas)[:, None]
+    spread = sigmas.real * _SAMPLES.real + 1j * sigmas.imag * _SAMPLES.imag
+    return np.ravel(np.array(forecast.places)[:, None] + spread)
+
+
+def _covers(offsets: np.ndarray) -> Floats:
+    covered: Floats = 1 / (1 + ((offsets.real**2 + offsets.imag**2) / _SWEEP**2) ** 3)
+    return covered

@@ -1,0 +1,81 @@
+"""The detections of one frame, gathered into one return for each thing on the water."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from nextlook.onboard.dsp.detect import Detection
+from nextlook.onboard.tracking.scan import Scan
+
+#: A return 20 dB under a boat's is a wave or a sidelobe, unless it is long enough to be a boat.
+RIVAL_ENERGY_RATIO = 0.01
+# The window spreads one point over three bins, and a spike is one point or two.
+_SPIKE_BINS = 5
+# A ship's echo has holes where its deck is bare, but they are shorter than the rest of it.
+_HOLE_SHARE = 0.75
+# Bins under 6 dB over the floor are mostly noise.
+_LEAST_OVER_FLOOR = 4.0
+
+
+@dataclass(slots=True)
+class Return:
+    """Ranges are apparent: they include the Doppler shift."""
+
+    detection: Detection
+    range_m: float
+    extent_m: float
+
+
+def returns_of(scan: Scan, longest_m: float, hole_m: float = 0.0) -> list[Return]:
+    """Nearest first, without spikes. Holes up to `hole_m` are taken to be within one ship."""
+    weak = RIVAL_ENERGY_RATIO * max((each.energy for each in scan.detections), default=0.0)
+    joined: list[Detection] = []
+    for piece in scan.detections:
+        if piece.energy < weak and piece.length_bins <= _SPIKE_BINS:
+            continue
+        if joined and _belong(joined[-1], piece, longest_m / scan.bin_m, hole_m / scan.bin_m):
+            piece = _join(joined.pop(), piece)
+        joined.append(piece)
+    return [Return(each, scan.range_m(each), each.length_bins * scan.bin_m) for each in joined]
+
+
+def _belong(near: Detection, far: Detection, longest_bins: float, hole_bins: float) -> bool:
+    if near.rate_mps is not None and far.rate_mps is not None:
+        if abs(near.rate_mps - far.rate_mps) > 3 * (near.rate_sigma_mps + far.rate_sigma_mps):
+            return False
+    span_bins = max(far.bins.stop, near.bins.stop) - near.first_bin
+    filled_bins = near.length_bins + far.length_bins
+    hole_bins = max(hole_bins, _HOLE_SHARE * filled_bins)
+    return span_bins <= longest_bins and span_bins - filled_bins <= hole_bins
+
+
+def _join(near: Detection, far: Detection) -> Detection:
+    weights = near.energy**0.5, far.energy**0.5
+    return dataclasses.replace(
+        near if near.energy > far.energy else far,
+        first_bin=near.first_bin,
+        length_bins=max(far.bins.stop, near.bins.stop) - near.first_bin,
+        centre_bin=(near.centre_bin * weights[0] + far.centre_bin * weights[1]) / sum(weights),
+        energy=near.energy + far.energy,
+    )
+
+
+def strength_db(scan: Scan, detection: Detection) -> float:
+    """A measure of the whole return that rises with gain, dB for dB, and that no glint rules.
+
+    On mesh boats it varies half as much from frame to frame as the return's energy does.
+    """
+    power = scan.power_of(detection)[detection.bins.start : detection.bins.stop]
+    power = power[power > _LEAST_OVER_FLOOR * detection.floor]
+    return 40 * float(np.log10(np.add.reduce(power**0.25) + detection.floor**0.25))
+
+
+def has_neighbour(boat: Return, returns: list[Return], reach_m: float) -> bool:
+    """Whether another return reaches into the stretch that the boat's features are cut from."""
+    return any(
+        other is not boat
+        and other.detection.energy > RIVAL_ENERGY_RATIO * boat.detection.energy
+        and abs(other.range_m - boat.range_m) - other.extent_m / 2 < reach_m
+        for other in returns
+    )
