@@ -100,7 +100,7 @@ class Adviser:
         self.use(model)
 
     def use(self, model: Model | None) -> None:
-        """Keep the tracks, and judge afresh. Raises InputError, changing nothing, if it is unfit."""
+        """Keep the tracks, and judge afresh. An unfit model raises InputError, to no effect."""
         config = self._config
         if model and model.array_bytes > MAX_FLIGHT_BYTES:
             raise InputError(f"a model over {MAX_FLIGHT_BYTES >> 20} MB is too large to fly")
@@ -167,7 +167,7 @@ class Adviser:
             echoes = self._echoes(frame)
         except InputError as error:
             return advice | {"status": Status.RADAR_MISMATCH, "note": str(error)}
-        if isinstance(frame, IfFrame) and is_clipped(frame.samples):
+        if isinstance(frame, IfFrame) and is_clipped(frame):
             return advice | {"status": Status.CLIPPED}
         if (own := self.navigation.own(time_s)) is None:
             return advice | {"status": Status.STALE_POSE}
@@ -181,7 +181,7 @@ class Adviser:
         advice = self._judge_all(advice, echoes, own, found)
         sighting = None if isinstance(found, Status) else found[0]
         if (scan := self._tracker.scan) and not isinstance(echoes, Picture):
-            advice["profile"] = sketch(scan, sighting and sighting.detection)
+            advice["profile"] = sketch(scan, sighting.detection if sighting else None)
         if isinstance(self._work, Sortie):
             self._direct_sortie(advice, own, self._work)
         else:
@@ -197,7 +197,7 @@ class Adviser:
         advice["reply"] = self._reply
         own = self.navigation.own(time_s)
         if self.navigation.located:
-            advice["own"] = own and self._ownship(own)
+            advice["own"] = self._ownship(own) if own else None
             advice["contacts"] = self._roster.listed(time_s) if self._directed else []
         if not self._still:
             hazards = self._roster.hazards(own, self.navigation.ais, time_s, self._config.survey)
@@ -222,7 +222,9 @@ class Adviser:
         if not isinstance(found, Status):
             if height := self._tracker.measured_height(own):
                 self._gauge.observe(own, height.mean, height.variance**0.5, found[0].sight.range_m)
-            return [self._judge(advice, echoes, own, each) for each in found][0]
+            for other in found[1:]:
+                self._judge(advice, echoes, own, other)
+            return self._judge(advice, echoes, own, found[0])
         advice["status"], focus = found, self._tracker.focus
         if focus and not focus.tentative:
             advice["contact"] = focus.id
@@ -241,11 +243,14 @@ class Adviser:
         geometry = self._geometry(own, contact)
         advice = advice | {
             "contact": contact.id,
-            "target": geometry and dossier.located(own.time_s),
+            "target": dossier.located(own.time_s) if geometry else None,
             "range_m": round(sight.range_m, 2),
             "bearing_deg": reported_deg(sight.bearing_deg) if self._directed else None,
             "depression_deg": depression_deg and round(depression_deg, 2),
         }
+        if sighting.fault == Status.OFF_TARGET:
+            # The boat is held, so the last leg still stands.
+            advice["viewpoint"] = dossier.answer["viewpoint"]
         if sighting.fault:
             return advice | {"status": sighting.fault}
 
@@ -258,7 +263,7 @@ class Adviser:
             look.bearing_deg, report = sight.bearing_deg, self._work.report(contact, own.time_s)
             advice["heading_source"] = set_aspect(look, report, contact.track.sure_velocity_mps)
         if model and not model.conditions.cover(sight.range_m, depression_deg):
-            way_back = geometry and self.mission.planner.router.viewpoint(geometry, 0.0)
+            way_back = self.mission.planner.router.viewpoint(geometry, 0.0) if geometry else None
             return advice | {"status": Status.OUTSIDE_MODEL, "viewpoint": way_back}
         code = None
         if model and features is not None:

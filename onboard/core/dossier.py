@@ -6,7 +6,7 @@ import statistics
 import numpy as np
 
 from nextlook.firmware_iface.samples import VesselFacts
-from nextlook.onboard.base.advice import ContactState, Listed, Located
+from nextlook.onboard.base.advice import ContactState, Declared, Listed, Located
 from nextlook.onboard.base.angles import SECTORS, reported_deg, sector_of, signed_deg
 from nextlook.onboard.base.answer import BLANK_ANSWER, Answer, label_probability
 from nextlook.onboard.base.arrays import Floats
@@ -98,6 +98,15 @@ class Dossier:
         contact, answer, facts = self.contact, self.answer, self.facts
         state: ContactState = "cued" if contact.seen_s is None else "tracked"
         state = "passed_over" if self.passed_over else "lost" if contact.lost else state
+        declared: Declared | None = None
+        differs = None
+        if facts:
+            declared = {
+                "name": facts.name,
+                "ship_type": facts.ship_type,
+                "length_m": facts.length_m,
+            }
+            differs = mismatch(facts, self.length_m, self._seen_end_on(), answer["decision"])
         return {
             "id": contact.id,
             "state": state,
@@ -111,10 +120,8 @@ class Dossier:
             "looks": answer["looks"] or 0,
             "looks_per_sector": self._looks_per_sector,
             "seen_s": contact.seen_s and round(contact.seen_s, 3),
-            "ais": facts
-            and {"name": facts.name, "ship_type": facts.ship_type, "length_m": facts.length_m},
-            "ais_mismatch": facts
-            and mismatch(facts, self.length_m, self._seen_end_on(), answer["decision"]),
+            "ais": declared,
+            "ais_mismatch": differs,
         }
 
     def _seen_end_on(self) -> bool:

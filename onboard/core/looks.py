@@ -8,7 +8,7 @@ import numpy as np
 from nextlook.onboard.base.advice import HeadingSource, Sketch
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import bearing_deg
-from nextlook.onboard.dsp.detect import TINY_POWER, Detection
+from nextlook.onboard.dsp.detect import SPAN_BINS, TINY_POWER, Detection
 from nextlook.onboard.dsp.features import extent_m, extract
 from nextlook.onboard.recognition.belief import MEASURED_SIGMA_DEG, Look
 from nextlook.onboard.recognition.model import Model
@@ -24,8 +24,8 @@ UNDER_WAY_MPS = 1.5
 _HEADING_DECAY_DEG_PER_S = 0.7
 # Enough to show a small boat in full, in a few hundred bytes.
 _SKETCH_BINS = 64
-# With no model to say how long a boat may be, the window is wide enough for a ship of 70 m.
-_WIDEST = 384
+# From steeper than this, a boat's height gives more of its extent than its length does.
+_STEEPEST_DEG = 60.0
 
 
 class Measurement(NamedTuple):
@@ -43,13 +43,18 @@ def measure(
         return Measurement(echoes.snr_db, math.nan, echoes.features)
     scan, features = sighting.scan, None
     bin_m = model.recipe.range_bin_m if model else scan.bin_m
-    returns = scan.returns(sighting.detection, bin_m, model.recipe.span_bins if model else _WIDEST)
+    span_bins = model.recipe.span_bins if model else SPAN_BINS
+    returns = scan.returns(sighting.detection, bin_m, span_bins)
     if model:
         depressions_deg = np.array([math.nan if depression_deg is None else depression_deg])
         features = extract(
             model.recipe, returns, np.array([sighting.sight.range_m]), depressions_deg
         )
-    along_m = extent_m(returns, bin_m).item() / math.cos(math.radians(min(depression_deg or 0, 60)))
+    # The window may hold a wave as well, or only part of a ship.
+    along_m = sighting.detection.length_bins * scan.bin_m
+    if along_m < span_bins * bin_m / 2:
+        along_m = min(extent_m(returns, bin_m).item(), along_m)
+    along_m /= math.cos(math.radians(min(depression_deg or 0, _STEEPEST_DEG)))
     return Measurement(returns.snr_db.item(), along_m, features)
 
 

@@ -87,7 +87,7 @@ class OneBoat:
         return None
 
     def _unseen_s(self, contact: Contact, time_s: float) -> float:
-        """A boat that the operator has just named again is owed a search, however long it is lost."""
+        """A lost boat that the operator names again is owed a search, however old its echo."""
         if contact.seen_s is None or contact.lost:
             return 0.0
         return abs(time_s - contact.seen_s)

@@ -266,9 +266,9 @@ class Sortie:
             if contact.lost and not nearer:
                 return _RETRY_CLAIM * (time_s > given_up[0] + _RETRY_S)
         weight = _FIRST_WEIGHT if dossier.first and is_open else 1.0
-        if contact is self._tracker.focus and not contact.lost:
-            if contact.missed_s or contact.tentative or (is_open and not contact.centred):
-                return weight * _UNFINISHED_CLAIM
+        unfinished = contact.missed_s or contact.tentative or (is_open and not contact.centred)
+        if unfinished and contact is self._tracker.focus and not contact.lost:
+            return weight * _UNFINISHED_CLAIM
         if contact.seen_s is None or contact.lost:
             return weight * (_CUE_CLAIM + least) * (0.5 if contact.lost or not is_open else 1)
         width_m = math.radians(self._config.radar.beamwidth_deg) * distance_m + contact.length_m / 2

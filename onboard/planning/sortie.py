@@ -12,7 +12,7 @@ from nextlook.onboard.planning.settings import PlannerSettings
 
 #: A new look is worth having every 15°.
 BEARINGS = 24
-# A leg is this share of the viewing range: 20° round a boat, and long enough to fly without braking.
+# A leg is this share of the viewing range: 20° round a boat, and too long to need braking.
 _LEG_SHARE = 0.35
 # Paths are tried for this many legs, round this many of the nearest boats, in both directions.
 _LEGS, _ROUND = 6, 4
@@ -125,5 +125,6 @@ class SortiePlanner:
         strength = (3 - 3 * np.abs(middles_m) / self._reach_m).clip(0, 1)
         looks = (swept * strength * fleet.worths[wanted, cells]).cumsum(axis=0)
         settled = np.diff(-np.exp(-looks / _LOOKS_TO_SETTLE), axis=0, prepend=-1)
-        gains: Floats = (settled * np.exp(-times_s[1:] / _DISCOUNT_S)).sum(axis=0)
-        return gains.dot(fleet.weights[wanted])
+        sooner = np.exp(-times_s[1:] / _DISCOUNT_S)
+        gains: Floats = (settled * sooner).sum(axis=0).dot(fleet.weights[wanted])
+        return gains

@@ -7,8 +7,8 @@ import numpy as np
 from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.base.geo import toward
 from nextlook.onboard.dsp.radar import Radar
-from nextlook.onboard.tracking.kalman import HEIGHT, STRENGTH, Track, row
 from nextlook.onboard.tracking.gimbals import Pointing
+from nextlook.onboard.tracking.kalman import HEIGHT, STRENGTH, Track, row
 from nextlook.onboard.tracking.poses import Motion
 from nextlook.onboard.tracking.returns import Return
 from nextlook.onboard.tracking.sight import Sight
@@ -21,6 +21,9 @@ _WIDENING = 0.4
 _CENTRE_WANDER = 0.1
 # The error in the aircraft's own velocity, which Doppler turns into an error of range.
 _OWN_SIGMA_MPS = 0.15
+# Waves move a boat toward the radar and away at about this speed.
+_ROLL_MPS = 0.3
+_LEAST_RATE_FIT = 0.005
 # From frame to frame, on simulated mesh boats. No real beam is Gaussian far from its axis.
 _STRENGTH_SIGMA_DB, _PATTERN_ERROR = 2.5, 0.25
 # Where an operator or a camera holds the boat, and where any echo at all places it, in beamwidths.
@@ -48,8 +51,8 @@ class Forecast:
             own, track.place, track.velocity_mps, height_m + track.mean.item(HEIGHT)
         )
         self.range_m = sight.apparent_range_m(radar.coupling_s)
-        beam_m = math.radians(radar.beamwidth_deg) * sight.range_m
-        width_m, depth_m = math.hypot(beam_m, _WIDENING * length_m), beam_m
+        beam_m, depth_m = (math.radians(each) * sight.range_m for each in radar.beamwidths_deg)
+        width_m = math.hypot(beam_m, _WIDENING * length_m)
         self.width_m, ground_m = width_m, max(abs(sight.offset_m), 1e-3)
         #: The degrees of azimuth + i·depression in one width.
         self.width_deg = complex(width_m / ground_m, depth_m / sight.range_m) * math.degrees(1)
@@ -72,6 +75,7 @@ class Forecast:
         self._variances: list[list[float]] = variances.tolist()
         own_m = lag_s * _OWN_SIGMA_MPS * bool(own.velocity_mps)
         self._range_variance = (_CENTRE_WANDER * length_m) ** 2 + own_m**2
+        self._rate_span_mps = radar.rate_span_mps
         self._repeats = max(_FRESH_ECHO_S / radar.frame_interval_s, 1.0)
 
     @property
@@ -96,8 +100,10 @@ class Forecast:
             if share > 0.01
         )
 
-    def beam(self, pointing: Pointing) -> complex:
+    def beam(self, pointing: Pointing | None) -> complex | None:
         """Where the beam is, from where the boat is expected. Unknown depressions are right."""
+        if pointing is None:
+            return None
         right_deg = signed_deg(pointing.azimuth_deg - self.sight.azimuth_deg)
         down_deg = 0.0
         if pointing.depression_deg is not None:
@@ -115,7 +121,18 @@ class Forecast:
 
     def density(self, found: Return, chances: list[float]) -> float:
         """Per metre of range, that this boat gave this return."""
-        error_m = found.range_m - self.range_m
+        error_m, detection = found.range_m - self.range_m, found.detection
+        if detection.rate_mps is not None:
+            # A lesser fit, not none: a rolling boat's brightest part has a rate of its own.
+            noise, half_mps = detection.rate_sigma_mps**2 + _ROLL_MPS**2, self._rate_span_mps / 2
+            error_mps = detection.rate_mps - self.sight.rate_mps + half_mps
+            misses_mps = [
+                (error_mps - at[_RATE]) % (2 * half_mps) - half_mps for at in self._offsets
+            ]
+            chances = [
+                chance * max(math.exp(-0.5 * miss**2 / (by[_RATE] + noise)), _LEAST_RATE_FIT)
+                for chance, miss, by in zip(chances, misses_mps, self._variances, strict=True)
+            ]
         return sum(
             chance
             * _bell(
@@ -130,14 +147,18 @@ class Forecast:
         self._observe(_RANGE, found.range_m - self.range_m, variance)
 
     def observe_rate(self, rate_mps: float, sigma_mps: float) -> None:
-        self._observe(_RATE, rate_mps - self.sight.rate_mps, sigma_mps**2 + _OWN_SIGMA_MPS**2)
+        """Doppler is ambiguous, so it counts only once ranges have shown which rate is meant."""
+        if 3 * math.sqrt(self._widest(_RATE)) < self._rate_span_mps / 2:
+            self._observe(_RATE, rate_mps - self.sight.rate_mps, sigma_mps**2 + _ROLL_MPS**2)
 
     def observe_bearing(self, beam: complex, off_axis_deg: float, sigma_deg: float) -> None:
         """For a radar that measures where in its beam the echo comes from."""
         width_deg = self.width_deg.real
         hull = self._range_variance * float(self._rows[_ACROSS].dot(self._rows[_ACROSS]))
         variance = (sigma_deg / width_deg) ** 2 + hull
-        self._observe(_ACROSS, beam.real + off_axis_deg / width_deg, variance)
+        self._observe(
+            _ACROSS, beam.real + self.sight.azimuth_off_deg(off_axis_deg) / width_deg, variance
+        )
 
     def observe_held(self, beam: complex, has_depression: bool) -> None:
         """For an echo whose strength says nothing: the boat is near the beam's axis."""
@@ -183,9 +204,12 @@ class Forecast:
         self, beam: complex, has_depression: bool, sigma: float, always: bool
     ) -> None:
         for axis, at in [(_ACROSS, beam.real), (_DOWN, beam.imag)][: 1 + has_depression]:
-            widest = max(by[axis] for share, _, by in self._each_mode() if share > 0.02)
-            if always or widest > sigma**2:
+            if always or self._widest(axis) > sigma**2:
                 self.track.observe(self._rows[axis], at, sigma**2)
+
+    def _widest(self, index: int) -> float:
+        """The variance under the vaguest mode that is still worth thinking of."""
+        return max(by[index] for share, _, by in self._each_mode() if share > 0.02)
 
     def _observe(self, index: int, innovation: float, variance: float) -> None:
         # The first echo of all counts in full.

@@ -14,7 +14,7 @@ import numpy as np
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.tracking.poses import Motion
-from nextlook.onboard.tracking.sight import Sight  # noqa: F401
+from nextlook.onboard.tracking.sight import Sight as Sight
 
 #: The state: position in m, velocity in m/s, rate of turn in rad/s, the strength in dB that the
 #: echo has in the middle of the beam, and how much higher the radar is than its altitude says.
@@ -146,7 +146,7 @@ class Track:
     def observe(self, rows: Floats, innovation: Floats | float, variance: Floats | float) -> None:
         """Take in one number. Each argument is for all modes, or has an entry for each.
 
-        With H for `rows`: S = H P Hᵀ + R, K = P Hᵀ / S, x ← x + K ν, and P ← P − K S Kᵀ.
+        With H for `rows`: S = H P Hᵀ + R, K = P Hᵀ / S, x ← x + K·innovation, and P ← P − K S Kᵀ.
         """
         cross = np.vecdot(self.covariances, rows[..., None, :])
         spread = np.vecdot(cross, rows) + variance

@@ -4,12 +4,14 @@ from statistics import NormalDist
 
 import numpy as np
 
-from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.arrays import Complexes, Floats
 from nextlook.onboard.tracking.forecast import LOSS_DB, Forecast
 
 # The least and most dither, in beamwidths. At a fifth, the echo loses 1 dB, and an error of a
 # tenth makes the two sides differ by 2 dB. Height changes slowly, so it needs less.
 _LEAST_DITHER, _MOST_DITHER = 0.15 + 0.08j, 0.3
+# Between those bounds, the dither is this share of the track's own error.
+_DITHER_SHARE = 1.0
 # An echo this far under its best came from well to one side, and the next look must be as far out.
 _FAINT_DB = 10.0
 #: A gimbal needs about this long to settle, so a fast radar keeps each aim for several frames.
@@ -20,11 +22,12 @@ _DETECTION_CHANCE, _MEMORY = 0.9, 0.85
 _SWEEP = 0.8
 
 
-def _normal_lattice(count: int, step: int) -> np.ndarray:
+def _normal_lattice(count: int, step: int) -> Complexes:
     """Points that are spread evenly over a two-dimensional Gaussian, the first at its centre."""
     normal = np.array([NormalDist().inv_cdf((index + 0.5) / count) for index in range(count)])
     index = np.arange(count)
-    return normal[(index + count // 2) % count] + 1j * normal[(index * step + count // 2) % count]
+    right, down = (normal[(index * each + count // 2) % count] for each in (1, step))
+    return np.asarray(right + 1j * down)
 
 
 # Fibonacci numbers give the most even lattice.
@@ -65,9 +68,9 @@ class Pointer:
         if self._loss_db is None:
             return 0j
         sigma = forecast.sigma
-        most = max(_MOST_DITHER, (self._loss_db / LOSS_DB) ** 0.5 * (self._loss_db > _FAINT_DB))
-        right = min(max(sigma.real, _LEAST_DITHER.real), most)
-        down = min(max(sigma.imag, _LEAST_DITHER.imag), most)
+        most = (self._loss_db / LOSS_DB) ** 0.5 if self._loss_db > _FAINT_DB else _MOST_DITHER
+        right = min(max(sigma.real * _DITHER_SHARE, _LEAST_DITHER.real), most)
+        down = min(max(sigma.imag * _DITHER_SHARE, _LEAST_DITHER.imag), most)
         return complex(right * (-1) ** self._turn, down * (-1) ** (self._turn // 2))
 
     def _sweep(self, forecast: Forecast) -> complex:
@@ -80,13 +83,13 @@ class Pointer:
         return complex(covered.dot(samples) / covered.sum())
 
 
-def _samples(forecast: Forecast) -> np.ndarray:
+def _samples(forecast: Forecast) -> Complexes:
     # Wider than the filter believes, as a miss suggests that it is wrong.
     sigmas = 1.3 * np.array(forecast.sigmas)[:, None]
     spread = sigmas.real * _SAMPLES.real + 1j * sigmas.imag * _SAMPLES.imag
     return np.ravel(np.array(forecast.places)[:, None] + spread)
 
 
-def _covers(offsets: np.ndarray) -> Floats:
+def _covers(offsets: Complexes) -> Floats:
     covered: Floats = 1 / (1 + ((offsets.real**2 + offsets.imag**2) / _SWEEP**2) ** 3)
     return covered

@@ -41,13 +41,18 @@ def returns_of(scan: Scan, longest_m: float, hole_m: float = 0.0) -> list[Return
 
 
 def _belong(near: Detection, far: Detection, longest_bins: float, hole_bins: float) -> bool:
-    if near.rate_mps is not None and far.rate_mps is not None:
-        if abs(near.rate_mps - far.rate_mps) > 3 * (near.rate_sigma_mps + far.rate_sigma_mps):
-            return False
+    if _apart_in_doppler(near, far):
+        return False
     span_bins = max(far.bins.stop, near.bins.stop) - near.first_bin
     filled_bins = near.length_bins + far.length_bins
     hole_bins = max(hole_bins, _HOLE_SHARE * filled_bins)
     return span_bins <= longest_bins and span_bins - filled_bins <= hole_bins
+
+
+def _apart_in_doppler(one: Detection, other: Detection) -> bool:
+    if one.rate_mps is None or other.rate_mps is None:
+        return False
+    return abs(one.rate_mps - other.rate_mps) > 2 * (one.rate_sigma_mps + other.rate_sigma_mps)
 
 
 def _join(near: Detection, far: Detection) -> Detection:
@@ -76,6 +81,7 @@ def has_neighbour(boat: Return, returns: list[Return], reach_m: float) -> bool:
     return any(
         other is not boat
         and other.detection.energy > RIVAL_ENERGY_RATIO * boat.detection.energy
+        and not _apart_in_doppler(other.detection, boat.detection)
         and abs(other.range_m - boat.range_m) - other.extent_m / 2 < reach_m
         for other in returns
     )

@@ -42,6 +42,11 @@ class Sight:
     def depression_deg(self) -> float:
         return math.degrees(math.atan2(self.height_m, abs(self.offset_m)))
 
+    def azimuth_off_deg(self, cone_deg: float) -> float:
+        """A level row of receivers measures an angle on a cone, which a steep look foreshortens."""
+        sine = math.sin(math.radians(cone_deg)) * self.range_m / max(abs(self.offset_m), 1e-3)
+        return math.degrees(math.asin(min(max(sine, -1), 1)))
+
     def apparent_range_m(self, coupling_s: float) -> float:
         return self.range_m + coupling_s * self.rate_mps
 

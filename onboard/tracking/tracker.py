@@ -12,9 +12,9 @@ from nextlook.onboard.planning.survey import MAX_CONTACTS
 from nextlook.onboard.tracking.association import Claim, assign, is_same_boat
 from nextlook.onboard.tracking.contact import Contact
 from nextlook.onboard.tracking.forecast import Forecast
+from nextlook.onboard.tracking.gimbals import Pointing
 from nextlook.onboard.tracking.imaging import Picture
 from nextlook.onboard.tracking.kalman import Estimate, Track
-from nextlook.onboard.tracking.gimbals import Pointing
 from nextlook.onboard.tracking.pointer import DWELL_S
 from nextlook.onboard.tracking.poses import Motion
 from nextlook.onboard.tracking.returns import Return, has_neighbour, returns_of, strength_db
@@ -120,7 +120,7 @@ class Tracker:
         contact.track = track
 
     def measured_height(self, own: Motion) -> Estimate | None:
-        """The radar's height over the water by echoes alone, once they say more than was assumed."""
+        """The radar's height over the water by echoes alone, once they outweigh the altitude."""
         height, assumed = self._height_now(own), self._assumed
         if self._height_s is None or height.variance > assumed.variance / 2:
             return None
@@ -241,7 +241,7 @@ class Tracker:
 
     def _claim(self, contact: Contact, frame: _Frame) -> Claim:
         forecast = self._forecast(contact, frame.own)
-        claim = Claim(contact, forecast, frame.pointing and forecast.beam(frame.pointing))
+        claim = Claim(contact, forecast, forecast.beam(frame.pointing))
         by_hand = contact.seen_s is None and not frame.ours and claim.in_beam
         if by_hand and self._revise_height(frame, abs(forecast.sight.offset_m), slant=False):
             return self._claim(contact, frame)
@@ -362,11 +362,12 @@ class Tracker:
         range_m = max(found.range_m - self._radar.coupling_s * rate_mps, scan.bin_m)
         if not frame.ours:
             self._revise_height(frame, range_m, slant=True)
-        offset_m = self._along_beam(frame, range_m).offset_m * toward(detection.off_axis_deg or 0)
+        sight = self._along_beam(frame, range_m)
+        offset_m = sight.offset_m * toward(sight.azimuth_off_deg(detection.off_axis_deg or 0.0))
         # A vague start lets the filter learn that the boat's own speed may have shifted its echo.
         track = Track(own.time_s, own.place.moved(offset_m), 1e3, self._height_now(own))
         forecast = Forecast(track, own, self._nominal_m(own), self._radar, found.extent_m)
-        beam = frame.pointing and forecast.beam(frame.pointing)
+        beam = forecast.beam(frame.pointing)
         if (contact := self._left_at(found, forecast.sight.azimuth_deg, own)) is None:
             if (contact := self._add(track)) is None:
                 return []
@@ -393,6 +394,8 @@ class Tracker:
             if left.seen_s is None:
                 self.forget(left)
         self.focus = contact
+        if contact is None:
+            self._aim = None
 
     def _add(self, track: Track) -> Contact | None:
         """The contact that has been lost longest gives way, where there is no room."""
@@ -433,7 +436,7 @@ class Tracker:
     def _designated(self, frame: _Frame, found: list[Return], doppler_m: float) -> list[Return]:
         nearest_m, farthest_m = self.designation.range_m or (0.0, math.inf)
         if self.designation.boresight:
-            depression_deg = frame.pointing and frame.pointing.depression_deg
+            depression_deg = frame.pointing.depression_deg if frame.pointing else None
             height = self._height_now(frame.own)
             height_m = self._nominal_m(frame.own) + height.mean
             # Where the beam meets the water is no surer than the height is.
@@ -442,7 +445,10 @@ class Tracker:
                 return []
             steep_rad, shallow_rad = (
                 math.radians(min(max(depression_deg + side_deg, 1e-3), 90))
-                for side_deg in (self._radar.beamwidth_deg / 2, -self._radar.beamwidth_deg / 2)
+                for side_deg in (
+                    self._radar.beamwidths_deg[1] / 2,
+                    -self._radar.beamwidths_deg[1] / 2,
+                )
             )
             nearest_m = max(nearest_m, low_m / math.sin(steep_rad))
             farthest_m = min(farthest_m, high_m / math.sin(shallow_rad))
@@ -455,7 +461,7 @@ class Tracker:
         depression_rad = math.radians(min(frame.pointing.depression_deg, 89))
         range_m = distance_m if slant else distance_m / math.cos(depression_rad)
         error_m = range_m * math.sin(depression_rad) - self._nominal_m(frame.own)
-        beam_m, height = math.radians(self._radar.beamwidth_deg) * range_m, self._height
+        beam_m, height = math.radians(self._radar.beamwidths_deg[1]) * range_m, self._height
         if abs(error_m - height.mean) <= 2 * height.variance**0.5 + beam_m:
             return False
         self._assumed = self._height = Estimate(error_m, max(beam_m, _HEIGHT_SIGMA_M) ** 2)
