@@ -86,8 +86,8 @@ class Adviser:
         self._roster = Roster(self._tracker)
         parts = self._tracker, self._roster, self.navigation
         self._work = Sortie(config, *parts) if config.survey else OneBoat(*parts)
-        self._gauge = HeightGauge(config.planner, config.target.alt_m or 0.0)
-        self._guard = Guard(config.planner, self._gauge)
+        self.gauge = HeightGauge(config.planner, config.target.alt_m or 0.0)
+        self._guard = Guard(config.planner, self.gauge)
         self._still = config.own.stationary or config.own.lat_deg is not None
         #: False for a radar that stands still, and ranges a target without knowing its direction.
         self._directed = True
@@ -221,7 +221,7 @@ class Adviser:
         """Every boat in the frame gets its look. The line describes the first."""
         if not isinstance(found, Status):
             if height := self._tracker.measured_height(own):
-                self._gauge.observe(own, height.mean, height.variance**0.5, found[0].sight.range_m)
+                self.gauge.observe(own, height.mean, height.variance**0.5, found[0].sight.range_m)
             for other in found[1:]:
                 self._judge(advice, echoes, own, other)
             return self._judge(advice, echoes, own, found[0])
@@ -236,7 +236,7 @@ class Adviser:
 
     def _judge(self, advice: Advice, echoes: Echoes, own: Motion, sighting: Sighting) -> Advice:
         contact, sight, imaged = sighting.contact, sighting.sight, isinstance(echoes, Picture)
-        dossier, height_m = self._roster.of(contact), self._gauge.height_m(own)
+        dossier, height_m = self._roster.of(contact), self.gauge.height_m(own)
         depression_deg = None
         if height_m is not None:
             depression_deg = math.degrees(math.atan2(height_m, abs(sight.offset_m)))
@@ -310,7 +310,7 @@ class Adviser:
     def _geometry(self, own: Motion, contact: Contact) -> Geometry | None:
         if not (self.navigation.located and self._directed):
             return None
-        place, height_m = contact.place_at(own.time_s), self._gauge.height_m(own)
+        place, height_m = contact.place_at(own.time_s), self.gauge.height_m(own)
         if own.alt_m is None:
             height_m = None
         # The water's level as the altimeter reads it.
@@ -336,7 +336,7 @@ class Adviser:
         }
 
     def _ownship(self, own: Motion) -> Ownship:
-        velocity_mps, height_m = own.velocity_mps or 0j, self._gauge.height_m(own)
+        velocity_mps, height_m = own.velocity_mps or 0j, self.gauge.height_m(own)
         under_way = abs(velocity_mps) > _HOVERING_MPS
         return {
             "lat_deg": round(own.place.lat_deg, 7),

@@ -11,8 +11,9 @@ from nextlook.onboard.recognition.belief import Look
 from nextlook.onboard.team.fusion import Fusion
 from nextlook.onboard.team.team import Team
 
-# Aircraft that set out from one place part by their numbers.
-_TIE_BREAK_DEG = 1.0
+# Aircraft nearer together than this part by their numbers. A report is a frame or two old, so two
+# that fly side by side would each think itself ahead.
+_TOGETHER_DEG = 6.0
 
 
 class TeamEncounter(Encounter):
@@ -35,9 +36,9 @@ class TeamEncounter(Encounter):
         self._belief = belief = self._fusion.belief(mission.model, mission.rule, looks)
         belief.return_to(look)
         others_deg = [
-            report.searching_deg + _TIE_BREAK_DEG * np.sign(node - team.node)
+            _parted_deg(look.bearing_deg, report.searching_deg, node > team.node)
             for node, report in partners.items()
-            if report.searching_deg is not None
+            if report.searching_deg is not None and look.bearing_deg is not None
         ]
         if others_deg and look.bearing_deg is not None:
             # Each aircraft leaves to the others the bearings that they are nearer to.
@@ -47,3 +48,10 @@ class TeamEncounter(Encounter):
         team.searching_deg = look.bearing_deg if team.moves and answer["plan"] == "fly" else None
         self.teamwork = {"nodes": sorted([team.node, *partners]), "looks": len(looks)}
         return answer
+
+
+def _parted_deg(own_deg: float, other_deg: float, clockwise: bool) -> float:
+    """The bearing that another aircraft is taken to search from."""
+    if abs(signed_deg(other_deg - own_deg)) >= _TOGETHER_DEG:
+        return other_deg
+    return own_deg + (_TOGETHER_DEG if clockwise else -_TOGETHER_DEG)

@@ -7,7 +7,7 @@ constants were chosen on simulated flights, and docs/tracking.md has the equatio
 
 import functools
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,8 +46,7 @@ _FIX_SIGMA_MPS = 0.3
 _LEAST_PROBABILITY = 1e-5
 
 
-@dataclass(slots=True)
-class Estimate:
+class Estimate(NamedTuple):
     """A number, and the variance of its error."""
 
     mean: float

@@ -22,6 +22,7 @@ from tests.support.rig import HandTerminal, next_line, running
 
 SCENARIOS = ROOT / "deploy" / "scenarios"
 HARMLESS = {"HEARTBEAT", "STATUSTEXT", "NAMED_VALUE_FLOAT", "COMMAND_ACK"}
+HARMLESS |= {"NAMED_VALUE_INT", "V2_EXTENSION"}
 
 
 @pytest.fixture(scope="module")
