@@ -87,7 +87,7 @@ class Pipeline:
             except Exception:
                 framed = isinstance(sample, Frame) and frame_advice(sample, time_s)
                 advice.append(self._failed(framed or self._unframed()))
-                self.adviser.obey(Command())
+                self.adviser.recover()
         if samples:
             return advice
         if isinstance(event, Tick):
@@ -197,20 +197,30 @@ class Pipeline:
         self.adviser.mention(self.model_news)
 
     def _failed(self, advice: Advice) -> Advice:
+        self._log_error()
+        return self._issue(advice | {"status": Status.INTERNAL_ERROR})
+
+    def _log_error(self) -> None:
         if self._statuses[Status.INTERNAL_ERROR] < _MAX_TRACEBACKS:
             logger.exception("internal error; the loop goes on")
-        return self._issue(advice | {"status": Status.INTERNAL_ERROR})
 
     def _unframed(self) -> Advice:
         return BLANK_ADVICE | {"time_s": round(self.intake.now_s, 3)}
 
     def _issue(self, advice: Advice) -> Advice:
         """A line holds until the next is due. If no frame brings one, silence is reported."""
-        self._statuses[advice["status"].value] += 1
         self._silent_at_s = self.intake.now_s + self._patience_s(advice["skip_frames"] or 0)
         advice["expires_s"] = round(self._silent_at_s, 3)
         if (offset_s := self.intake.timeline.utc_offset_s) is not None:
             advice["utc_s"] = round(advice["time_s"] + offset_s, 3)
+        # A repeated frame bears the time of the first, and the boats have moved since.
+        repeated = advice["status"] == Status.REPEATED_FRAME
+        try:
+            self.adviser.complete(advice, self.intake.now_s if repeated else advice["time_s"])
+        except Exception:
+            self._log_error()
+            advice |= {"status": Status.INTERNAL_ERROR, "viewpoint": None}
+        self._statuses[advice["status"].value] += 1
         return advice
 
     def _patience_s(self, skipped_frames: int = 0) -> float:

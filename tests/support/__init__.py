@@ -78,4 +78,6 @@ def beat_signal(range_m, speed_mps=0.0, acceleration_mps2=0.0, amplitude=100.0):
 
 
 def untimed(lines):
-    return [{key: value for key, value in line.items() if key != "timing"} for line in lines]
+    """Without what the loop and its outputs add to the pipeline's lines."""
+    added = "timing", "setup", "contact_ids"
+    return [{key: value for key, value in line.items() if key not in added} for line in lines]

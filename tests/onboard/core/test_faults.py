@@ -27,8 +27,8 @@ from nextlook.onboard.runtime.wiring import Wiring
 from nextlook.onboard.tracking.navigation import Navigation
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.world.world import World
-from tests.onboard.core.test_adviser import Bench
 from tests.support import FIXTURES
+from tests.support.tower import Bench
 
 BOAT = {600: 300}
 
