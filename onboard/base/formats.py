@@ -21,6 +21,9 @@ class Format(NamedTuple):
     reader: str
 
 
+#: Raw samples are no data set yet. A decoder of the radar's reads them, as it does in flight.
+RAW_SUFFIXES = (".bin", ".dat", ".raw")
+
 _AREAS = "nextlook.onboard.planning.area_files"
 _DATA = "nextlook.onboard.datasets"
 _FIELD = "nextlook.trainer.field"
@@ -71,6 +74,8 @@ def reader_for(path: Path, kind: Kind) -> Callable[..., Any]:
 def not_read(kind: Kind) -> InputError:
     listing = ", ".join(f"{each.name} ({', '.join(each.suffixes)})" for each in FORMATS[kind])
     listing = listing.replace(_ANY_OTHER, "any other name")
+    if kind == "data set":
+        listing += f". `import` also takes raw samples ({', '.join(RAW_SUFFIXES)}, or a folder)"
     return InputError(f"not in a format that is read as a {kind}; those are {listing}")
 
 

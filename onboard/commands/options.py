@@ -67,7 +67,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         metavar="ARRAY=VARIABLE",
         help="what a .mat or .npz file calls one of our arrays",
     )
-    add("--axes", type=_axes, default=(), help="of a bare array, in order: look,bin or bin,look")
+    add("--axes", type=_axes, default=(), help="of a bare array, in order, such as bin,look")
 
 
 def reading_of(options: argparse.Namespace) -> Reading:

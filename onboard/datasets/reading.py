@@ -12,6 +12,11 @@ from nextlook.onboard.datasets.look_sets import ARRAYS
 
 #: The axes of each array of looks, in our order.
 AXES = {"profiles": ("look", "bin"), "images": ("look", "row", "column")}
+_EXAMPLES = {
+    2: "look,bin or --axes bin,look; for raw samples, --axes chirp,sample",
+    3: "look,row,column; for raw samples, --axes frame,chirp,sample",
+    4: "frame,receiver,chirp,sample",
+}
 # A message lists no more of a file's variables than this.
 _MAX_LISTED = 20
 
@@ -46,13 +51,15 @@ class Reading:
 
     def needs_axes(self, values: NDArray[Any]) -> InputError:
         shape = " × ".join(map(str, values.shape)) or "1"
-        examples = {2: "look,bin or --axes bin,look", 3: "look,row,column"}
+        example = _EXAMPLES[min(max(values.ndim, 2), 4)]
         return InputError(
             f"cannot tell which axis of its {shape} array counts "
-            f"the looks; name them in order, as in --axes {examples.get(values.ndim, 'look,bin')}"
+            f"the looks; name them in order, as in --axes {example}"
         )
 
     def _in_order(self, name: str, values: NDArray[Any]) -> NDArray[Any]:
+        if "sample" in self.axes:
+            raise InputError("holds raw samples; make a data set of them with `nextlook import`")
         if sorted(self.axes) != sorted(AXES[name]):
             raise InputError(f"the axes of {name} are {', '.join(AXES[name])}, in any order")
         if values.ndim == len(self.axes) - 1:

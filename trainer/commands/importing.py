@@ -15,13 +15,13 @@ from nextlook.onboard.base.wording import printable
 from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands import options as shared
 from nextlook.onboard.commands.inspect import is_log
-from nextlook.onboard.config import load_config
-from nextlook.trainer.commands.log_options import add_decoder_option
+from nextlook.onboard.commands.raw_options import add_raw_options, read_if_raw
+from nextlook.onboard.config import Config, load_config
 from nextlook.trainer.commands.outputs import check_output
 from nextlook.trainer.commands.trial_options import add_trial_options, log_settings, trial_of
 from nextlook.trainer.field.importing import Import
 from nextlook.trainer.field.labels import Span, parse_heading, read_spans
-from nextlook.trainer.field.recordings import Recording, from_log, from_profiles
+from nextlook.trainer.field.recordings import Recording, from_log, from_profiles, from_raw
 from nextlook.trainer.field.tracks.vehicle_log import read_vehicle_log
 from nextlook.trainer.fit.prepare import sector_counts
 from nextlook.trainer.jobs import save_arrays
@@ -73,11 +73,14 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
 
 
 def _recording(path: Path, options: argparse.Namespace) -> Recording | Counter[str]:
-    if is_log(path):
+    if not path.is_dir() and is_log(path):
         return from_log(path, options.decoder)
+    config = load_config(options.config) if options.config else None
+    if raw := read_if_raw(path, options):
+        return from_raw(path, raw, config or Config())
     data = shared.read_data(path, options)
-    if options.config:
-        data.calibration.update(vars(load_config(options.config).calibration) | data.calibration)
+    if config:
+        data.calibration.update(vars(config.calibration) | data.calibration)
     return from_profiles(path, data)
 
 
@@ -115,10 +118,12 @@ def _options(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.N
         "examples:\n"
         "  nextlook import flight.nll --label tug --heading course -o tug.npz\n"
         "  nextlook import logs/*.nll --labels labels.csv -o today.npz\n"
-        "  nextlook import radar.csv --label tug --heading tug.nmea --bearing-deg 70 -o tug.npz"
+        "  nextlook import radar.csv --label tug --heading tug.nmea --bearing-deg 70 -o tug.npz\n"
+        "  nextlook import radar.csv --label tug --heading tug.BIN --track drone.ulg -o tug.npz\n"
+        "  nextlook import adc_data.bin --radar-cfg chirp.cfg --label tug -o tug.npz"
     )
     add, between = parser.add_argument, shared.between
-    add("files", type=Path, nargs="+", help="flight logs, or files of time-stamped profiles")
+    add("files", type=Path, nargs="+", help="flight logs, profiles or raw recordings")
     add("-o", "--out", type=Path, required=True, metavar="NPZ")
     add("--label", type=str.strip, default="", help="the class of every look")
     add("--hull", type=str.strip, default="", help="which boat of its class")
@@ -126,9 +131,7 @@ def _options(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.N
     add("--contact", type=between(0, 10**9), metavar="ID", help="which boat of a flight log")
     add("--labels", type=Path, metavar="CSV", help="instead: those four for each boat or span")
     add("--json", action="store_true", help="one JSON object")
-    add_decoder_option(parser)
-
-    add("--config", type=Path, help="of the radar that made the profiles or raw samples")
     add_trial_options(parser)
     shared.add_data_options(parser)
+    add_raw_options(parser)
     return parser.parse_args(argv)

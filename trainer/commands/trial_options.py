@@ -1,11 +1,13 @@
 """The options of `nextlook import` that join looks to a boat's log and a radar's track."""
 
 import argparse
+import math
 from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.commands.options import between
+from nextlook.onboard.datasets.cells import parsed_utc_s
 from nextlook.trainer.field.clocks import CLOCKS
 from nextlook.trainer.field.tracks.rows import ROLES, TIME_UNITS_S, YAWS, LogSettings
 from nextlook.trainer.field.tracks.vehicle_log import read_vehicle_log
@@ -27,6 +29,7 @@ def add_trial_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the looks' times").add_argument
     add("--clock", choices=CLOCKS, default="utc", help="of the profiles' times (utc)")
     add("--clock-offset-s", type=between(-1e10, 1e10), default=0.0, help="added to looks' times")
+    add("--start", type=_moment, default=0.0, metavar="UTC", help="if times count from a start")
     add("--burst-s", type=between(0.0, 60.0), default=Trial.burst_s, help="of one frame (0.32)")
 
     add = _add_log_options(parser, "heading", "what the boat's log leaves unsaid").add_argument
@@ -49,6 +52,7 @@ def trial_of(options: argparse.Namespace) -> Trial:
         options.bearing_deg,
         options.clock,
         options.clock_offset_s,
+        options.start,
         options.burst_s,
     )
 
@@ -95,6 +99,12 @@ def _column(text: str) -> tuple[str, str]:
             f"{text!r} is not ROLE=NAME, for one of {', '.join(ROLES)}"
         )
     return role, name
+
+
+def _moment(text: str) -> float:
+    if math.isnan(time_s := parsed_utc_s(text.strip())):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like 2026-05-03T14:05:09.25")
+    return time_s
 
 
 def _place(degrees: list[float] | None, option: str) -> Place | None:

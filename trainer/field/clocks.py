@@ -119,6 +119,8 @@ def why_apart(look_s: Floats, log_s: Floats, use: str) -> str:
         return f"if one is in local time, give --clock-offset-s {zone_s:.0f}"
     if log_s[-1] < FIRST_UTC_S <= np.nanmedian(look_s):
         return "the log has no dates, so give --clock-offset-s as minus the UTC of its time zero"
+    if np.nanmedian(look_s) < FIRST_UTC_S <= log_s[0]:
+        return "the looks have no dates, so give --start, the UTC from which their times count"
     return "check that they belong together, or give --clock-offset-s"
 
 

@@ -10,11 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from nextlook.firmware_iface.errors import InputError
+from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import bearing_deg
+from nextlook.onboard.config import Config
 from nextlook.onboard.core.adviser import UNDER_WAY_MPS
 from nextlook.onboard.datasets.look_sets import ProfileSet, profile_set
+from nextlook.onboard.datasets.raw_sets import RawSet
 from nextlook.onboard.dsp.detect import LONGEST_BINS, blind_zone_bins, detect
 from nextlook.onboard.tracking.tracker import Contact
 from nextlook.trainer.flights.log_frames import WatchedReplay
@@ -40,11 +42,11 @@ class Recording:
     contact: Floats | None = None
 
 
-def from_profiles(path: Path, data: ProfileSet) -> Recording:
+def from_profiles(path: Path, data: ProfileSet, *, may_repeat: bool = False) -> Recording:
     unusable = Counter[str]()
     blind_bins, rows, seen = blind_zone_bins(data.profiles.shape[1]), [], set()
     for row, profile in enumerate(data.profiles):
-        if (key := hash(profile.tobytes())) in seen:
+        if (key := hash(profile.tobytes())) in seen and not may_repeat:
             unusable["repeats an earlier profile"] += 1
         elif found := detect(profile, blind_bins=blind_bins):
             target = max(found, key=lambda each: each.energy)
@@ -53,11 +55,35 @@ def from_profiles(path: Path, data: ProfileSet) -> Recording:
             unusable["no target"] += 1
         seen.add(key)
     if not rows:
-        raise InputError(f"{path}: no profile holds a target; check --units")
+        raise InputError(f"{path}: no profile holds a target; check its units and layout")
     kept, length_bins, centre_bin = np.transpose(rows)
     looks = data[kept.astype(int)]
     range_m = centre_bin * data.range_bin_m if np.isnan(looks.range_m).all() else looks.range_m
     return Recording(looks, length_bins * data.range_bin_m, range_m, unusable)
+
+
+def from_raw(path: Path, raw: RawSet, config: Config) -> Recording:
+    """The boat is the strongest return, within the ranges that the configuration designates."""
+    if raw.range_bin_m is None:
+        raise InputError(
+            f"{path}: its chirp is unknown; give --config, --radar-cfg or --range-bin-m"
+        )
+    calibration = config.calibration
+    power = raw.power * np.float32(10 ** (calibration.gain_db / 10))
+    ranges_m = calibration.range_offset_m + raw.range_bin_m * np.arange(power.shape[1])
+    nearest_m, farthest_m = config.designate.range_m or (0, math.inf)
+    elsewhere = (ranges_m < nearest_m) | (ranges_m > farthest_m)
+    power = np.where(elsewhere, np.median(power, axis=1, keepdims=True), power)
+    range_m = ranges_m[power.argmax(axis=1)]
+    arrays = {
+        "profiles": power,
+        "range_bin_m": raw.range_bin_m,
+        "time_s": raw.time_s,
+        "range_m": np.where(range_m > raw.range_bin_m / 2, range_m, np.nan),
+    }
+    with blaming(path):
+        data = profile_set(arrays | vars(calibration), "power")
+    return from_profiles(path, data, may_repeat=True)
 
 
 def log_looks(path: str | os.PathLike[str], decoders: Collection[str] = ()) -> ProfileSet:

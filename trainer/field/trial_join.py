@@ -44,6 +44,8 @@ class Trial:
     bearing_deg: float | None = None
     clock: str = "utc"
     clock_offset_s: float = 0.0
+    #: The UTC from which the times of profiles or raw frames count.
+    start_s: float = 0.0
     burst_s: float = Radar().burst_s
 
 
@@ -109,14 +111,16 @@ def _on_one_clock(
     recording: Recording, rows: Ints, logs: dict[str, VehicleLog], trial: Trial
 ) -> tuple[Floats, dict[str, VehicleLog], list[str]]:
     """The looks' times, the logs on the same clock, and notes."""
-    look_s, clock = recording.looks.time_s[rows], trial.clock
+    look_s, clock = recording.looks.time_s[rows] + trial.start_s, trial.clock
     if recording.utc_s is not None:
         look_s, clock = recording.utc_s[rows], "utc"
     if not logs:
         return look_s, logs, []
     if np.isnan(look_s).all():
         path = next(iter(logs.values())).path
-        raise InputError(f"it needs a time_s column to be joined to {path}")
+        raise InputError(
+            f"to join {path} it needs times: a time_s column, or for raw samples --config"
+        )
     look_s = look_s + trial.clock_offset_s
     # The week of a time that lacks one is taken from another file.
     files = [*((log.time_s, log.clock) for log in logs.values()), (look_s, clock)]

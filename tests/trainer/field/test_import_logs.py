@@ -17,6 +17,7 @@ from nextlook.onboard.datasets.data_files import load_profiles
 from nextlook.onboard.dsp.radar import Calibration
 from nextlook.onboard.planning.encounter import Mission
 from nextlook.trainer.field.labels import read_spans
+from nextlook.trainer.field.recordings import log_looks
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
 from tests.support.field import command, write_log
 
@@ -110,11 +111,36 @@ def test_unjudged_looks_inside_an_encounter_do_not_split_its_row(tmp_path):
     header, flight = fly(tmp_path / "a.nll", duration_s=12)
     records = [{"type": "header", "version": FORMAT_VERSION, **header}]
     for advice, encounter in zip(flight, [None, 1, None, None, 1, None, 2, 2], strict=False):
-        records.append({"type": "advice", "advice": advice | {"encounter": encounter}})
+        records.append(
+            {"type": "advice", "advice": advice | {"encounter": encounter, "contact": None}}
+        )
     (tmp_path / "b.nll").write_bytes(b"".join(pack(SYNC, each) for each in records))
     rows = csv.DictReader(io.StringIO(command("inspect", tmp_path / "b.nll", "--labels")))
     expected = [("", "1"), ("1", "4"), ("", "1"), ("2", "2")]
     assert [(row["encounter"], row["looks"]) for row in rows] == expected
+
+
+def test_boats_seen_in_turn_are_labelled_by_the_contacts_that_the_crew_saw(tmp_path, monkeypatch):
+    def in_turn(sync, record):
+        if (advice := record.get("advice")) and advice["contact"] is not None:
+            advice["contact"] = 7 + advice["frame"] % 2
+        return pack(sync, record)
+
+    monkeypatch.setattr("tests.support.field.pack", in_turn)
+    log = tmp_path / "a.nll"
+    seen = {each["time_s"]: each["contact"] for each in fly(log, duration_s=15)[1]}
+    options = "--label", "tug", "-o", tmp_path / "a.npz"
+    assert "contacts 7, 8 are different boats" in command("import", log, *options, status=2)
+    assert {seen[each] for each in imported(log, "--label", "tug", "--contact", 8)[1].time_s} == {8}
+
+    rows = list(csv.DictReader(io.StringIO(command("inspect", log, "--labels"))))
+    with (tmp_path / "labels.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(row | {"label": f"boat {row['contact']}"} for row in rows)
+    _, data = imported(log, "--labels", tmp_path / "labels.csv")
+    assert len(data) == len(log_looks(str(log))) > 6
+    assert data.label.tolist() == [f"boat {seen[each]}" for each in data.time_s]
 
 
 @pytest.mark.parametrize(
