@@ -14,6 +14,7 @@ from nextlook.firmware_iface.framing import Deframer, Message, pack
 from nextlook.firmware_iface.packing import Packing
 from nextlook.firmware_iface.samples import (
     Attitude,
+    Band,
     ClockMark,
     Frame,
     IfFrame,
@@ -44,6 +45,7 @@ _POSE_NUMBERS = [
 # Sums of these still fit in float32.
 _MAX_POWER = 1e30
 _MAX_CHANNELS = 256
+_MAX_BANDS = 64
 # Each kind of imaging frame, and the range that each of its numbers must lie in.
 _IMAGING: dict[str, tuple[type[Image | PhaseHistory], dict[str, tuple[float, float]]]] = {
     "image": (Image, {"range_m": (0.1, 1e6), "pixel_m": (1e-4, 1e3)}),
@@ -75,6 +77,10 @@ def encode_frame(frame: Frame) -> bytes:
             "format": "float32",
             "data": frame.power.astype("<f4").tobytes(),
         }
+        if frame.negative_bins:
+            body["negative_bins"] = frame.negative_bins
+        if frame.bands is not None:
+            body["bands"] = [_band_fields(band) for band in frame.bands]
     else:
         iq = np.iscomplexobj(frame.samples)
         name = "int16" if frame.samples.dtype == np.int16 else "float32"
@@ -93,6 +99,11 @@ def encode_frame(frame: Frame) -> bytes:
             body = {"type": kind, "rows": len(frame.samples)} | numbers | body
     angles = {"azimuth_deg": frame.azimuth_deg, "depression_deg": frame.depression_deg}
     return _encode_timed(body | {"sequence": frame.sequence} | angles, frame.time_s)
+
+
+def _band_fields(band: Band) -> Message:
+    fields = {key: getattr(band, key) for key in band.__slots__ if key != "power"}
+    return fields | {"data": band.power.astype("<f4").tobytes()}
 
 
 def _packed_fields(frame: IfFrame, word_type: str) -> Message:
@@ -133,13 +144,21 @@ class NativeDecoder(Decoder):
     def _samples(self, messages: list[Message]) -> list[Sample]:
         samples: list[Sample] = []
         for message in messages:
-            try:
-                if read := _READERS.get(message["type"]):
-                    samples += read(message)
-            except (KeyError, TypeError, ValueError):
+            if (found := samples_of(message)) is None:
                 self._deframer.skipped_bytes += len(encode(message))
+            else:
+                samples += found
         self.skipped_bytes = self._deframer.skipped_bytes
         return samples
+
+
+def samples_of(message: Message) -> list[Sample] | None:
+    """None if the message is malformed."""
+    try:
+        read = _READERS.get(message["type"])
+        return read(message) if read else []
+    except (KeyError, TypeError, ValueError):
+        return None
 
 
 def _number(message: Message, key: str, limit: float) -> float | None:
@@ -218,18 +237,48 @@ def _read_imaging(message: Message) -> list[Sample]:
     return [kind(samples=samples, **fields)]
 
 
-def _read_profile(message: Message) -> list[Sample]:
-    if message["format"] == "centi_db":
-        power_db = np.minimum(np.frombuffer(message["data"], "<i2") / np.float32(100), 301)
-        power = np.power(10, power_db / 10, dtype=np.float32)
+def _power(data: bytes, word_format: str) -> NDArray[np.float32]:
+    if word_format == "centi_db":
+        power_db = np.minimum(np.frombuffer(data, "<i2") / np.float32(100), 301)
+        power: NDArray[np.float32] = np.power(10, power_db / 10, dtype=np.float32)
     else:
-        power = np.frombuffer(message["data"], {"float32": "<f4"}[message["format"]])
-    range_bin_m = _number(message, "range_bin_m", 1e3) or 0.0
-    if range_bin_m < 1e-4 or not power.size or not ((power >= 0) & (power <= _MAX_POWER)).all():
+        power = np.frombuffer(data, {"float32": "<f4"}[word_format])
+    if not power.size or not ((power >= 0) & (power <= _MAX_POWER)).all():
         raise ValueError("not a power profile")
-    start_m = _number(message, "range_start_m", 1e6) or 0.0
-    fields = _frame_fields(message)
-    return [Profile(power=power, range_bin_m=range_bin_m, range_start_m=start_m, **fields)]
+    return power
+
+
+def _read_band(fields: Message, word_format: str, bins: int) -> Band:
+    power, peak_bin = _power(fields["data"], word_format), fields["peak_bin"]
+    looks, rate_mps = _number(fields, "looks", 1e9) or 0.0, _number(fields, "rate_mps", 1e6)
+    if len(power) != bins or type(peak_bin) is not int or looks < 1 or rate_mps is None:
+        raise ValueError("not a band")
+    return Band(
+        power=power,
+        peak_bin=peak_bin,
+        looks=looks,
+        rate_mps=rate_mps,
+        off_axis_deg=_number(fields, "off_axis_deg", 90),
+        off_axis_sigma_deg=_number(fields, "off_axis_sigma_deg", 1e6),
+    )
+
+
+def _read_profile(message: Message) -> list[Sample]:
+    power = _power(message["data"], message["format"])
+    profile = Profile(
+        power=power,
+        range_bin_m=_number(message, "range_bin_m", 1e3),
+        range_start_m=_number(message, "range_start_m", 1e6) or 0.0,
+        negative_bins=int(_number(message, "negative_bins", len(power) - 1) or 0),
+        **_frame_fields(message),
+    )
+    if (profile.range_bin_m or 0.0) < 1e-4 or profile.negative_bins < 0:
+        raise ValueError("no range axis")
+    if (bands := message.get("bands")) is not None:
+        if len(bands) > _MAX_BANDS:
+            raise ValueError("too many bands")
+        profile.bands = tuple(_read_band(each, message["format"], len(power)) for each in bands)
+    return [profile]
 
 
 def _read_pose(message: Message) -> list[Sample]:

@@ -102,6 +102,10 @@ class Dca1000Decoder(Decoder):
         assert packing is not None
         return 2 * packing.words * self.waveform["chirps"]
 
+    @property
+    def lanes(self) -> int:
+        return _CARD_LANES if self._layout == "4-lane" else 2
+
     def feed(self, data: bytes) -> list[Sample]:
         if self._source is None:
             if self._start or len(data) < SNIFF_BYTES:

@@ -19,7 +19,7 @@ from nextlook.onboard.dsp.front_end import aligning_window, doppler_filters, liv
 from nextlook.onboard.dsp.radar import Radar, band_looks
 
 #: Finds the returns in a profile whose bins each average so many independent powers.
-Search = Callable[[Floats, float], list[Detection]]
+Finder = Callable[[Floats, float], list[Detection]]
 
 # A tracked boat is first sought this many Doppler bins either side of its expected band.
 _MARGIN_BINS = 3
@@ -47,7 +47,7 @@ def search_doppler(
     gate: range,
     near: range | None,
     gain: np.float32,
-    search: Search,
+    search: Finder,
 ) -> tuple[Floats, list[Detection]]:
     """The strongest return's profile, or else that of `rate_mps`, and all returns, nearest first.
 
@@ -113,7 +113,7 @@ class DopplerMap:
         profile: Floats = self.power[first : first + self._radar.band_bins].sum(axis=0)
         return profile
 
-    def returns(self, search: Search) -> list[Detection]:
+    def returns(self, search: Finder) -> list[Detection]:
         """Tries the peaks in turn, and keeps those that `search` finds in their own band."""
         radar, width = self._radar, self._radar.band_bins
         bands = _band_sums(len(self.power), width) @ self.power
@@ -171,7 +171,7 @@ class DopplerMap:
             stop += 1
         return range(start, stop)
 
-    def _measure(self, found: Detection, rows: range, power: Floats, search: Search) -> Detection:
+    def _measure(self, found: Detection, rows: range, power: Floats, search: Finder) -> Detection:
         looks = self._channels * band_looks(len(rows))
         if len(rows) > self._radar.band_bins:
             power = self.power[rows.start : rows.stop].sum(axis=0)

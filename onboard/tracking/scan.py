@@ -12,7 +12,7 @@ from nextlook.firmware_iface.samples import IfFrame, Profile
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.config import Config
 from nextlook.onboard.dsp.detect import LONGEST_BINS, SPAN_BINS, Detection, blind_zone_bins, detect
-from nextlook.onboard.dsp.doppler import Search, search_doppler, with_band
+from nextlook.onboard.dsp.doppler import Finder, search_doppler, with_band
 from nextlook.onboard.dsp.features import Returns, bin_ratio, cut, resample
 from nextlook.onboard.dsp.front_end import bin_count, mean_profile
 from nextlook.onboard.tracking.imaging import Picture
@@ -62,11 +62,19 @@ class Scan:
         return cut(power, np.array([peak_bin]), np.array([detection.floor], np.float32), span_bins)
 
 
+@dataclass(frozen=True, slots=True)
+class Search:
+    """What a scan was asked for."""
+
+    rate_mps: float = 0.0
+    around_m: tuple[float, float] | None = None
+
+
 Echoes = IfFrame | Profile | Picture
 
 
 class Scanner:
-    """Searches frames, and remembers nothing of one frame for the next."""
+    """Searches frames, and no frame's result depends on an earlier one."""
 
     def __init__(self, config: Config, model_bin_m: float | None) -> None:
         self._radar = config.radar
@@ -76,6 +84,7 @@ class Scanner:
         self.model_bin_m = model_bin_m
         #: How many of the model's bins a look is cut to.
         self.model_span_bins = SPAN_BINS
+        self.last_search = Search()
 
     def bin_m(self, frame: Echoes) -> float:
         """The frame's range bin. Raises InputError if it does not fit the radar or the model."""
@@ -103,7 +112,7 @@ class Scanner:
 
         `rate_mps` is how fast the apparent range is expected to grow.
         """
-        bin_m = self.bin_m(frame)
+        bin_m, self.last_search = self.bin_m(frame), Search(rate_mps, around_m)
         if isinstance(frame, Picture):
             # An imaging radar has found the range itself.
             found = [Detection(0, 0.0, 1, 1.0, 1.0)] * frame.holds_target
@@ -138,7 +147,7 @@ class Scanner:
         return Scan(power, start_m + gate.start * bin_m, bin_m, found)
 
     def _search_formed(
-        self, frame: Profile, gate: range, rate_mps: float, search: Search
+        self, frame: Profile, gate: range, rate_mps: float, search: Finder
     ) -> tuple[Floats, list[Detection]]:
         power = frame.power[gate.start : gate.stop] * self._gain
         if frame.bands is None:
@@ -152,7 +161,7 @@ class Scanner:
         return power, found
 
     def _search_raw(
-        self, frame: IfFrame, gate: range, near: range | None, rate_mps: float, search: Search
+        self, frame: IfFrame, gate: range, near: range | None, rate_mps: float, search: Finder
     ) -> tuple[Floats, list[Detection]]:
         radar = self._radar
         if len(frame.samples) != radar.chirps:

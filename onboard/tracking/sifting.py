@@ -40,7 +40,10 @@ def sifted(frame: IfFrame, scan: Scan) -> Profile:
         if each.band_power is not None and each.rate_mps is not None
     )
     profile = _profile(frame, scan.power.astype(np.float32), scan.bin_m)
-    profile.range_start_m, profile.bands = scan.start_m, bands or None
+    profile.range_start_m, profile.bands = (
+        scan.start_m,
+        bands if bands or not scan.detections else None,
+    )
     return profile
 
 
