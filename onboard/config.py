@@ -77,6 +77,10 @@ class Own(Fixed):
     #: A radar that stands still, at a place that need not be known.
     stationary: bool = False
 
+    @property
+    def flies(self) -> bool:
+        return not self.stationary and self.lat_deg is None
+
 
 @dataclass(frozen=True)
 class TargetSettings(Fixed):

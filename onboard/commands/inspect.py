@@ -17,6 +17,7 @@ from nextlook.onboard.base.angles import SECTORS, sectors_of
 from nextlook.onboard.base.wording import health_line, printable
 from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands import options as shared
+from nextlook.onboard.commands.raw_options import add_raw_options, read_if_raw
 from nextlook.onboard.datasets.look_sets import NUMBER_COLUMNS, ImageSet, ProfileSet
 from nextlook.onboard.datasets.table import csv_text
 from nextlook.onboard.dsp.features import locate
@@ -32,13 +33,14 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
         "examples:\n  nextlook inspect model.nlm\n"
         "  nextlook inspect logs/*.nll --labels > labels.csv"
     )
-    parser.add_argument("files", type=Path, nargs="+", help="models, data sets or flight logs")
+    parser.add_argument("files", type=Path, nargs="+", help="models, data sets, recordings or logs")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="one JSON object for each file")
     form.add_argument(
         "--labels", action="store_true", help="the logs' boats, as a table for `import`"
     )
     shared.add_data_options(parser)
+    add_raw_options(parser)
     options = parser.parse_args(argv)
 
     if options.labels:
@@ -49,9 +51,12 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
             facts = _model_facts(model_file.load_model(path))
         elif is_log(path):
             facts = _log_facts(flight_log.LogReader(path))
+        elif raw := read_if_raw(path, options):
+            facts = raw.facts()
         else:
             facts = _data_facts(shared.read_any(path, options))
-        facts = {"file": str(path), **facts, "size_kb": round(path.stat().st_size / 1000, 1)}
+        size = sum(each.stat().st_size for each in (path, *path.rglob("*")) if each.is_file())
+        facts = {"file": str(path), **facts, "size_kb": round(size / 1000, 1)}
         print(json_line(facts) if options.json else "\n".join(map(printable, _lines(facts))))
 
 
@@ -60,6 +65,8 @@ def is_log(path: Path) -> bool:
 
 
 def _starts_with(path: Path, magic: bytes) -> bool:
+    if path.is_dir():
+        return False
     with path.open("rb") as file:
         return file.read(len(magic)) == magic
 
