@@ -1,0 +1,177 @@
+"""From lines of advice to what the page draws. It does no I/O and reads no clock."""
+
+import math
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
+
+from nextlook.firmware_iface.framing import Message
+from nextlook.onboard.base.advice import Advice
+from nextlook.onboard.base.status import FAULTS
+from nextlook.trainer.console.alerts import Alert, Level, alerts_for
+from nextlook.trainer.flights.contacts import UNKNOWN, Entry, entries_in, finite, id_in_view
+
+#: The JSON that page/console.js draws.
+Scene = dict[str, Any]
+
+#: What the page shows before any advice has come.
+BLANK_SCENE: Scene = {
+    **dict.fromkeys(("time_s", "own", "leg", "beam", "contact", "profile", "setup", "answer")),
+    **{key: [] for key in ("alerts", "contacts", "trail")},
+    "task": "",
+    "life_s": 1.0,
+    "left_s": 0.0,
+}
+#: Long enough to be read after a glance at the aircraft.
+ANSWER_SHOWN_S = 10.0
+
+# The aircraft's last three minutes, about half an orbit.
+_TRAIL_STEP_S = 2.0
+_TRAIL_POINTS = 90
+# Several times what the loop sends, so that no line can swamp the page.
+_MAX_CONTACTS = 200
+_MAX_BINS = 512
+# Without a range, the beam is drawn to the paper's viewing range.
+_REACH_M = 600.0
+_TASKS = {
+    "decided": "Decided: no need to move",
+    "exhausted": "No other viewpoint would help",
+    "out_of_reach": "No viewpoint is in reach",
+}
+_STAGES = {"cued": "not seen yet", "lost": "lost", "passed_over": "passed over"}
+
+
+def answer(level: Level, text: str) -> Scene:
+    return {"level": level, "text": text}
+
+
+class Board:
+    """Remembers the little that outlasts a line: the trail, the last known places, the reply."""
+
+    def __init__(self) -> None:
+        self.scene = BLANK_SCENE
+        #: The number of the loop's latest reply.
+        self.replies = 0
+        self._trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL_POINTS)
+        self._trail_due_s = -math.inf
+        self._answered_s = -math.inf
+
+    def take(self, advice: Advice, health: Message | None) -> bool:
+        """False, with nothing changed, if the line is malformed: JSON lines have no checksum."""
+        try:
+            scene = self._scene(advice, health)
+            replies = int(advice["reply"]["number"]) if advice["reply"] else 0
+        except (AttributeError, LookupError, OverflowError, TypeError, ValueError):
+            return False
+        time_s = scene["time_s"]
+        # The first line heard may repeat the reply to a command of long ago.
+        if replies and replies != self.replies and self.scene is not BLANK_SCENE:
+            self._answered_s = time_s
+        if time_s > self._answered_s + ANSWER_SHOWN_S:
+            scene["answer"] = None
+        if advice["own"] and time_s >= self._trail_due_s:
+            self._trail.append((scene["own"]["lon_deg"], scene["own"]["lat_deg"]))
+            self._trail_due_s = time_s + _TRAIL_STEP_S
+        self.scene, self.replies = scene | {"trail": list(self._trail)}, replies or self.replies
+        return True
+
+    def _scene(self, advice: Advice, health: Message | None) -> Scene:
+        before, reply = self.scene, advice["reply"]
+        time_s, expires_s = _numbers(advice, "time_s expires_s").values()
+        own = advice["own"] and _numbers(
+            advice["own"], "lat_deg lon_deg speed_mps", "alt_m height_m course_deg"
+        )
+        setup = _setup(advice["setup"]) if advice.get("setup") else before["setup"]
+        contacts = [_contact(each) for each in entries_in(advice)[:_MAX_CONTACTS]]
+        # A line that reports a fault may list no boats, but they are still there.
+        if advice["contacts"] is None and advice["status"] in FAULTS:
+            contacts = before["contacts"]
+        alerts: list[Alert] = alerts_for(advice, health)
+        return {
+            "time_s": time_s,
+            "expires_s": expires_s,
+            "life_s": max(expires_s - time_s, 1e-3),
+            "alerts": alerts,
+            "task": _task(advice),
+            "own": own,
+            "leg": _leg(advice, own),
+            "beam": _beam(advice, setup),
+            "contact": finite(id_in_view(advice)),
+            "contacts": contacts,
+            "profile": advice["profile"] and _profile(advice["profile"]),
+            "setup": setup,
+            "answer": reply
+            and answer(
+                "go" if reply["accepted"] else "stop",
+                f"{'Accepted' if reply['accepted'] else 'Refused'}: {reply['text']}",
+            ),
+        }
+
+
+def _numbers(record: Mapping[str, Any], needed: str, optional: str = "") -> Scene:
+    numbers = {key: finite(float(record[key])) for key in needed.split()}
+    return numbers | {key: finite(record.get(key)) for key in optional.split()}
+
+
+def _setup(setup: Mapping[str, Any]) -> Scene:
+    rings = setup["area"] or ()
+    area = [[(finite(lon), finite(lat)) for lon, lat in ring] for ring in rings]
+    numbers = _numbers(setup, "standoff_m view_range_m beamwidth_deg")
+    return numbers | {"survey": bool(setup["survey"]), "area": area}
+
+
+def _profile(profile: Mapping[str, Any]) -> Scene | None:
+    numbers = _numbers(profile, "start_m bin_m")
+    levels = [int(each) for each in profile["db"][:_MAX_BINS]]
+    # The page counts its way along the axis, which must therefore be a range that a radar has.
+    sound = levels and numbers["bin_m"] >= 1e-4 and abs(numbers["start_m"]) <= 1e7
+    return numbers | {"db": levels} if sound else None
+
+
+def _task(advice: Advice) -> str:
+    if not advice["viewpoint"]:
+        return _TASKS.get(advice["plan"] or "", "No viewpoint for now")
+    return "Fly to the next viewpoint" if advice["plan"] == "fly" else "Move to this point"
+
+
+def _leg(advice: Advice, own: Scene | None) -> Scene | None:
+    if not advice["viewpoint"]:
+        return None
+    leg = _numbers(advice["viewpoint"], "lat_deg lon_deg course_deg distance_m", "alt_m height_m")
+    # The change of height is what a pilot can fly, whatever datum the ground station shows.
+    known = own is not None and None not in (leg["alt_m"], own["alt_m"])
+    leg["climb_m"] = leg["alt_m"] - own["alt_m"] if own and known else None
+    if own and known and leg["height_m"] is None and own["height_m"] is not None:
+        leg["height_m"] = own["height_m"] + leg["climb_m"]
+    return leg
+
+
+def _beam(advice: Advice, setup: Scene | None) -> Scene | None:
+    """Where the advice points the antenna next, a little beyond the viewing range."""
+    if not advice["antenna"]:
+        return None
+    reach_m = max(setup["view_range_m"] if setup else _REACH_M, finite(advice["range_m"]) or 0.0)
+    return _numbers(advice["antenna"], "azimuth_deg") | {
+        "width_deg": setup["beamwidth_deg"] if setup else 0.0,
+        "reach_m": 1.25 * reach_m,
+    }
+
+
+def _contact(entry: Entry) -> Scene:
+    decided = entry.decision is not None
+    stages = [_STAGES.get(entry.state), "decided" * decided, "first" * entry.first]
+    styles = {
+        "decided": decided and entry.decision != UNKNOWN,
+        "stranger": entry.decision == UNKNOWN,
+        "unseen": entry.state in ("cued", "lost"),
+        "passed": entry.state == "passed_over",
+        "mismatch": entry.ais_mismatch is not None,
+    }
+    shown = "id lat_deg lon_deg length_m speed_mps course_deg looks looks_per_sector percent"
+    return {key: getattr(entry, key) for key in shown.split()} | {
+        "name": f"{entry.likeliest}{'?' * (not decided)}" if entry.likeliest else "unclassified",
+        "decided": decided,
+        "stage": ", ".join(filter(None, stages)) or "undecided",
+        "styles": [name for name, holds in styles.items() if holds],
+        "ais": ": ".join(filter(None, (entry.identity, entry.ais_mismatch))),
+    }
