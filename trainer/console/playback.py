@@ -61,7 +61,8 @@ def read_recording(paths: Sequence[Path], decoders: Collection[str] = ()) -> Rec
 
 
 def _logged(paths: Sequence[Path], decoders: Collection[str]) -> Iterator[Told]:
-    for count, (replay, advice) in enumerate(flown_lines(paths, decoders)):
+    lines = ((replay, advice) for replay, advice in flown_lines(paths, decoders) if advice)
+    for count, (replay, advice) in enumerate(lines):
         if not count:
             advice["setup"] = setup_of(replay.config)
         yield advice, replay.health and replay.health.counters

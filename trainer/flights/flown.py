@@ -33,7 +33,7 @@ def completed(advice: Advice, line: Line) -> Advice:
 
 def flown_lines(
     paths: Sequence[Path], decoders: Collection[str] = ()
-) -> Iterator[tuple[WatchedReplay, Advice]]:
+) -> Iterator[tuple[WatchedReplay, Advice | None]]:
+    """None comes where a line is missing from the log, and at the end of each file."""
     for replay, line in flight_lines(paths, decoders):
-        if line and line.flown:
-            yield replay, completed(line.flown, line)
+        yield replay, completed(line.flown, line) if line and line.flown else None

@@ -28,6 +28,8 @@ class Faults:
         self.note_counters(advice["time_s"], health, losses)
         status = advice["status"].replace("_", " ") if advice["status"] in FAULTS else ""
         text = printable(": ".join(filter(None, (status, advice["note"]))))
+        warning = printable(advice["warning"] or "")
+        self._follow("warning", "warning" * bool(warning), warning, advice["time_s"])
         self._follow("advice", status or text, text, advice["time_s"])
 
     def note_counters(self, time_s: float, health: Health | None, losses: Counter[str]) -> None:

@@ -61,10 +61,10 @@ function dot(pen, [x, y], colour, radius) {
   pen.fill();
 }
 
-const places = known([...flight.aircraft, ...flight.boat, ...flight.viewpoint]);
+const places = known([...flight.aircraft, ...flight.boat, ...flight.viewpoint, ...flight.tracks.flatMap((track) => track.places)]);
 const bounds = [0, 1].map((axis) => {
   const values = places.map((place) => place[axis]);
-  return [Math.min(...values), Math.max(...values)];
+  return [values.reduce((a, b) => Math.min(a, b), Infinity), values.reduce((a, b) => Math.max(a, b), -Infinity)];
 });
 
 function drawPlan(line) {
@@ -88,9 +88,16 @@ function drawPlan(line) {
   const [aircraft, boat, viewpoint] = [flight.aircraft, flight.boat, flight.viewpoint].map((track) =>
     track.map((place) => place && [x(place[0]), y(place[1])]),
   );
-  for (const [track, colour] of [[aircraft, AIRCRAFT], [boat, BOAT]]) {
-    stroke(pen, known(track), colour + "40");
-    stroke(pen, known(track.slice(0, line + 1)), colour, 2);
+  stroke(pen, known(aircraft), AIRCRAFT + "40");
+  stroke(pen, known(aircraft.slice(0, line + 1)), AIRCRAFT, 2);
+  for (const track of flight.tracks) {
+    const points = track.places.map((place) => [x(place[0]), y(place[1])]);
+    const past = points.filter((_, index) => track.time_s[index] <= times[line]);
+    stroke(pen, points, BOAT + "40");
+    stroke(pen, past, BOAT, 2);
+    const last = past.at(-1) ?? points[0];
+    dot(pen, last, past.length ? BOAT : BOAT + "40", 3.5);
+    write(pen, track.id, last[0] + 7, last[1] - 8, "left", INK);
   }
   for (const place of known(viewpoint.slice(0, line))) dot(pen, place, VIEWPOINT + "70", 2.5);
   if (aircraft[line] && boat[line]) stroke(pen, [aircraft[line], boat[line]], FAINT, 0.7);
@@ -102,14 +109,12 @@ function drawPlan(line) {
   for (const [track, colour] of [[viewpoint, VIEWPOINT], [boat, BOAT], [aircraft, AIRCRAFT]]) {
     if (track[line]) dot(pen, track[line], colour, 5.5);
   }
-  for (const [track, colour] of [[boat, BOAT], [aircraft, AIRCRAFT]]) {
-    const lastKnown = known(track.slice(0, line)).pop();
-    if (lastKnown && !track[line]) dot(pen, lastKnown, colour + "50", 5.5);
-  }
+  const lastKnown = known(aircraft.slice(0, line)).pop();
+  if (lastKnown && !aircraft[line]) dot(pen, lastKnown, AIRCRAFT + "50", 5.5);
 }
 
 // A column of bytes for each line, drawn upward from `bottom` to `top`.
-function drawColumns(pen, encoded, colourOf, x, top, bottom) {
+function drawColumns(pen, encoded, colourOf, x, top, bottom, wanted = () => true) {
   const levels = atob(encoded);
   const rows = levels.length / times.length;
   const image = new ImageData(times.length, rows);
@@ -121,6 +126,7 @@ function drawColumns(pen, encoded, colourOf, x, top, bottom) {
   canvas.getContext("2d").putImageData(image, 0, 0);
   pen.imageSmoothingEnabled = false;
   times.forEach((time, line) => {
+    if (!wanted(line)) return;
     const [left, right] = [-0.5, 0.5].map((side) => Math.round(x(time + side * flight.frame_s)));
     pen.drawImage(canvas, line, 0, 1, rows, left, top, right - left, bottom - top);
   });
@@ -134,6 +140,12 @@ function waterfallColour(level) {
 
 const ranges = known(flight.range_m);
 const curve = (values, x, y) => values.map((value, line) => (value === null ? null : [x(times[line]), y(value)]));
+// The charts of belief and range show one contact: that of the chosen line, or of the last before it.
+let shown;
+const several = new Set(known(flight.contact)).size > 1;
+const ofShown = (line) => !several || flight.contact[line] === shown;
+// Among several contacts, the lines between one's looks are other boats', and are no gap.
+const curveOfShown = (values, x, y) => (several ? known(curve(values, x, y).filter((_, line) => ofShown(line))) : curve(values, x, y));
 const STRIPS = [
   {
     title: "Range waterfall: m beyond the boat's middle, 0 to 50 dB over the noise",
@@ -145,29 +157,32 @@ const STRIPS = [
   },
   {
     title: "Class probabilities",
+    ofOneContact: true,
     height: 90,
     limits: [-0.03, 1.03],
     draw(pen, x, y) {
-      for (const each of flight.classes) stroke(pen, curve(each.probability, x, y), each.colour, 2);
+      for (const each of flight.classes) stroke(pen, curveOfShown(each.probability, x, y), each.colour, 2);
     },
   },
   {
-    title: "Boat's heading (°): belief in blue, estimate in orange, or black if measured",
+    title: "Heading (°): belief in blue, estimate in orange, or black if measured",
+    ofOneContact: true,
     height: 76,
     limits: [-10, 370],
     ticks: [0, 180, 360],
     draw(pen, x, y) {
-      drawColumns(pen, flight.heading_belief, (level) => [0, 114, 178, level], x, y(357.5), y(-2.5));
+      drawColumns(pen, flight.heading_belief, (level) => [0, 114, 178, level], x, y(357.5), y(-2.5), ofShown);
       curve(flight.heading_deg, x, y).forEach((point, line) => {
-        if (point) dot(pen, point, flight.measured[line] ? INK : BOAT, 1.8);
+        if (point && ofShown(line)) dot(pen, point, flight.measured[line] ? INK : BOAT, 1.8);
       });
     },
   },
   {
     title: "Range (m)",
+    ofOneContact: true,
     height: 40,
     limits: ranges.length ? [0.98 * Math.min(...ranges), 1.02 * Math.max(...ranges) + 0.1] : [0, 1],
-    draw: (pen, x, y) => stroke(pen, curve(flight.range_m, x, y), AIRCRAFT),
+    draw: (pen, x, y) => stroke(pen, curveOfShown(flight.range_m, x, y), AIRCRAFT),
   },
   {
     title: "Latency (ms)",
@@ -191,7 +206,7 @@ const STRIPS = [
 ];
 const span = [times[0] - flight.frame_s / 2, flight.end_s + flight.frame_s / 2];
 const stripsHeight = STRIPS.reduce((sum, strip) => sum + MARGIN.title + strip.height, MARGIN.axis);
-// Drawn once for each width, so that scrubbing only moves the cursor.
+// Drawn once for each width and contact, so that scrubbing only moves the cursor.
 const strips = document.createElement("canvas");
 const stripEnds = () => [MARGIN.left, element("timeline").clientWidth - MARGIN.right];
 
@@ -204,7 +219,7 @@ function drawStrips() {
     const top = bottom + MARGIN.title;
     bottom = top + strip.height;
     const y = scale(...strip.limits, bottom, top);
-    write(pen, strip.title, left, top - MARGIN.title / 2 + 1, "left", INK);
+    write(pen, several && strip.ofOneContact ? `Contact ${shown}. ${strip.title}` : strip.title, left, top - MARGIN.title / 2 + 1, "left", INK);
     for (const tick of strip.ticks ?? ticks(...strip.limits, strip.height / 16)) {
       stroke(pen, [[left, y(tick)], [right, y(tick)]], RULE, 1);
       write(pen, tick, left - 4, y(tick), "right");
@@ -219,6 +234,9 @@ function drawStrips() {
 function show(line) {
   slider.value = line;
   element("readout").textContent = flight.text[line];
+  const contact = known(flight.contact.slice(0, line + 1)).pop() ?? known(flight.contact)[0] ?? null;
+  if (shown !== (shown = contact)) drawStrips();
+  for (const row of document.querySelectorAll("#contacts [data-id]")) row.classList.toggle("shown", several && row.dataset.id === `${shown}`);
   drawPlan(line);
   const [left, right] = stripEnds();
   const pen = penFor(element("timeline"), right + MARGIN.right, stripsHeight);
@@ -248,5 +266,4 @@ addEventListener("resize", () => {
   drawStrips();
   show(slider.valueAsNumber);
 });
-drawStrips();
 followLink();

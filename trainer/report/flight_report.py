@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.advice import Advice, slowest_ms
 from nextlook.onboard.base.angles import CELLS, reported_deg
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.base.wording import advice_line, health_line, printable
 from nextlook.onboard.core.adviser import Seen
-from nextlook.trainer.flights.log_frames import Line, flight_lines
+from nextlook.trainer.flights.contacts import UNKNOWN, History, Roll, id_in_view
+from nextlook.trainer.flights.flown import completed, no_advice
+from nextlook.trainer.flights.log_frames import flight_lines
+from nextlook.trainer.report.contact_table import contact_row, headline
 from nextlook.trainer.report.faults import Faults
 from nextlook.trainer.report.page import COLOURS, write_page
 
@@ -28,25 +30,24 @@ _WATERFALL_DB = 50
 def write_flight_report(
     out: Path, title: str, paths: Sequence[Path], decoders: Collection[str] = ()
 ) -> None:
-    timeline, faults = _Timeline(), Faults()
-    decisions: dict[tuple[int | None, str], float] = {}
+    timeline, faults, roll = _Timeline(), Faults(), Roll()
     for replay, line in flight_lines(paths, decoders, judged=True):
         if line is None:
             faults.note_counters(timeline.end_s, replay.health, replay.losses)
-        elif (advice := line.flown) is not None:
-            timeline.add(advice, line)
+        elif line.flown is not None:
+            advice = completed(line.flown, line)
+            timeline.add(advice, line.seen)
             faults.add(advice, replay.health, replay.losses)
-            if advice["decision"]:
-                decisions.setdefault((advice["encounter"], advice["decision"]), advice["time_s"])
+            roll.add(advice)
     if not timeline.rows:
-        raise InputError(f"{paths[0]}: holds no advice; `nextlook inspect` shows what it does hold")
+        raise no_advice(paths[0])
 
-    duration_s = timeline.end_s - timeline.rows[0]["time_s"]
+    boats, start_s = roll.histories(), timeline.rows[0]["time_s"]
     summary = [
-        f"{timeline.count} lines of advice over {duration_s:.0f} s, from "
-        f"{datetime.fromtimestamp(timeline.start_utc_s, UTC):%Y-%m-%d %H:%M:%S} UTC. "
+        f"{timeline.count} lines of advice over {timeline.end_s - start_s:.0f} s, from "
+        f"{datetime.fromtimestamp(timeline.launch_utc_s + start_s, UTC):%Y-%m-%d %H:%M:%S} UTC. "
         + ("Flown on the bench rig. " if replay.config.bench else "")
-        + _decision_text(decisions)
+        + headline(boats)
     ]
     if replay.health:
         summary.append(f"Health at the end: {health_line(replay.health.counters)}.")
@@ -55,20 +56,28 @@ def write_flight_report(
         notes.append(f"One line in {timeline.stride} is drawn; latency and faults cover them all.")
     if len(faults.runs) > _MAX_LISTED_FAULTS:
         notes.append(f"The first {_MAX_LISTED_FAULTS} of {len(faults.runs)} faults are listed.")
-    flight = timeline.content() | {
+    flight = timeline.content(boats) | {
         "frame_s": replay.config.radar.frame_interval_s * timeline.stride,
         "faults": faults.spans_s(),
     }
-    listed = faults.runs[:_MAX_LISTED_FAULTS]
     write_page(
-        out, "flight.html", title=title, summary=summary, notes=notes, flight=flight, faults=listed
+        out,
+        "flight.html",
+        title=title,
+        summary=summary,
+        notes=notes,
+        flight=flight,
+        contacts=[contact_row(boat, timeline.launch_utc_s) for boat in boats],
+        faults=faults.runs[:_MAX_LISTED_FAULTS],
     )
 
 
-def _decision_text(decisions: dict[tuple[int | None, str], float]) -> str:
-    told = [f"{printable(name)} at {time_s:.0f} s" for (_, name), time_s in decisions.items()]
-    more = f" and {len(told) - 5} more" * (len(told) > 5)
-    return f"Decided {', '.join(told[:5])}{more}." if told else "Nothing was decided."
+def _shares(advice: Advice) -> dict[str, float]:
+    """The probability of each class and of a stranger, which together make 1."""
+    stranger = advice["unknown_probability"]
+    shares = {name: p * (1 - (stranger or 0)) for name, p in (advice["probabilities"] or {}).items()}
+    shares |= {} if stranger is None else {UNKNOWN: stranger}
+    return {name: round(share, 3) for name, share in shares.items()}
 
 
 def _heading_deg(advice: Advice) -> float | None:
@@ -91,16 +100,16 @@ class _Timeline:
     def __init__(self) -> None:
         self.rows: list[dict[str, Any]] = []
         self.count, self.stride = 0, 1
-        self.start_utc_s = self.end_s = 0.0
+        self.launch_utc_s = self.end_s = 0.0
         self._origin: Place | None = None
         self._classes: dict[str, None] = {}
         self._bin_m = 1.0
 
-    def add(self, advice: Advice, line: Line) -> None:
-        self.start_utc_s = self.start_utc_s or line.utc_s
+    def add(self, advice: Advice, seen: Seen) -> None:
+        self.launch_utc_s = (advice["utc_s"] or 0.0) - advice["time_s"]
         self.end_s = max(self.end_s, advice["time_s"])
         if self.count % self.stride == 0:
-            self.rows.append(self._row(advice, line.seen))
+            self.rows.append(self._row(advice, seen))
         self.count += 1
         latency_ms = slowest_ms(advice)
         self.rows[-1]["latency_ms"] = max(self.rows[-1]["latency_ms"], latency_ms)
@@ -109,7 +118,7 @@ class _Timeline:
                 kept["latency_ms"] = max(kept["latency_ms"], dropped["latency_ms"])
             self.rows, self.stride = self.rows[::2], 2 * self.stride
 
-    def content(self) -> dict[str, Any]:
+    def content(self, boats: list[History]) -> dict[str, Any]:
         rows = sorted(self.rows, key=lambda row: row["time_s"])
         columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
         probabilities = columns.pop("probabilities")
@@ -125,21 +134,27 @@ class _Timeline:
         ]
         return columns | {
             "classes": classes,
+            "tracks": [self._track(boat) for boat in boats if boat.track],
             "end_s": self.end_s,
             "waterfall_reach_m": _WATERFALL_BINS / 2 * self._bin_m,
         }
 
+    def _track(self, boat: History) -> dict[str, Any]:
+        times_s, places = zip(*boat.track[:: -self.stride][::-1], strict=True)
+        return {"id": boat.final.id, "time_s": times_s, "places": [*map(self._east_north_m, places)]}
+
     def _row(self, advice: Advice, seen: Seen) -> dict[str, Any]:
-        probabilities = {name: round(p, 3) for name, p in (advice["probabilities"] or {}).items()}
+        probabilities = _shares(advice)
         self._classes |= dict.fromkeys(probabilities)
-        boat, viewpoint = (
+        aircraft, boat, viewpoint = (
             each and self._east_north_m(Place(each["lat_deg"], each["lon_deg"]))
-            for each in (advice["target"], advice["viewpoint"])
+            for each in (advice["own"], advice["target"], advice["viewpoint"])
         )
         return {
             "time_s": advice["time_s"],
             "text": advice_line(advice).strip(),
-            "aircraft": seen.own and self._east_north_m(seen.own.place),
+            "aircraft": aircraft,
+            "contact": id_in_view(advice),
             "boat": boat,
             "viewpoint": viewpoint,
             "range_m": advice["range_m"],
