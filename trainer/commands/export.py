@@ -52,5 +52,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
             write(file, flight)
     for out, write in writers.items():
         boats = f"{len(flight.boats)} contact{'s' * (len(flight.boats) != 1)}"
-        held = boats if write in CONTACT_WRITERS.values() else f"{len(flight.lines)} lines of advice"
+        held = (
+            boats if write in CONTACT_WRITERS.values() else f"{len(flight.lines)} lines of advice"
+        )
         print(f"{out}: {held}")

@@ -73,7 +73,11 @@ def _track_features(flight: FlightRecord) -> Iterator[Record]:
     encounters = {line["contact"]: line["encounter"] for line in flight.lines if line["encounter"]}
     for boat in (each for each in flight.boats if each.track):
         (times_s, places), final = zip(*boat.track, strict=True), boat.final
-        told = {"kind": "boat", "from_utc": flight.utc(times_s[0]), "to_utc": flight.utc(times_s[-1])}
+        told = {
+            "kind": "boat",
+            "from_utc": flight.utc(times_s[0]),
+            "to_utc": flight.utc(times_s[-1]),
+        }
         yield _feature(
             places,
             told
@@ -139,7 +143,9 @@ def _kml_contact(folder: Element, boat: History, row: Record, style: str) -> Non
     for key, value in known.items():
         _child(_child(data, "Data", name=key), "value", value)
     if place := boat.final.place:
-        _child(_child(mark, "Point"), "coordinates", _kml_positions([(place.lon_deg, place.lat_deg)]))
+        _child(
+            _child(mark, "Point"), "coordinates", _kml_positions([(place.lon_deg, place.lat_deg)])
+        )
 
 
 def _kml_track(folder: Element, name: str, style: str, places: Sequence[Place]) -> None:

@@ -44,7 +44,9 @@ class FlightRecord:
             "last_seen_utc": self.utc(boat.final.seen_s),
             "decided_utc": self.utc(boat.decided_s),
         }
-        return {key: times[key] if key in times else getattr(boat.final, key) for key in CONTACT_COLUMNS}
+        return {
+            key: times[key] if key in times else getattr(boat.final, key) for key in CONTACT_COLUMNS
+        }
 
 
 def read_flight(paths: Sequence[Path], decoders: Collection[str] = ()) -> FlightRecord:

@@ -75,7 +75,9 @@ def write_flight_report(
 def _shares(advice: Advice) -> dict[str, float]:
     """The probability of each class and of a stranger, which together make 1."""
     stranger = advice["unknown_probability"]
-    shares = {name: p * (1 - (stranger or 0)) for name, p in (advice["probabilities"] or {}).items()}
+    shares = {
+        name: p * (1 - (stranger or 0)) for name, p in (advice["probabilities"] or {}).items()
+    }
     shares |= {} if stranger is None else {UNKNOWN: stranger}
     return {name: round(share, 3) for name, share in shares.items()}
 
@@ -141,7 +143,11 @@ class _Timeline:
 
     def _track(self, boat: History) -> dict[str, Any]:
         times_s, places = zip(*boat.track[:: -self.stride][::-1], strict=True)
-        return {"id": boat.final.id, "time_s": times_s, "places": [*map(self._east_north_m, places)]}
+        return {
+            "id": boat.final.id,
+            "time_s": times_s,
+            "places": [*map(self._east_north_m, places)],
+        }
 
     def _row(self, advice: Advice, seen: Seen) -> dict[str, Any]:
         probabilities = _shares(advice)
