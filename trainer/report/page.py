@@ -19,9 +19,12 @@ def data_url(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def write_page(path: Path, template: str, **content: Any) -> None:
+def write_page(path: Path, template: str | Path, **content: Any) -> None:
+    """`template` is the name of one in this folder, or the path of one that extends them."""
+    here = Path(__file__).parent
+    template = here / template
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader([template.parent, here]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -29,4 +32,4 @@ def write_page(path: Path, template: str, **content: Any) -> None:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     with atomic_write(path) as file:
-        file.write(environment.get_template(template).render(content).encode(errors="replace"))
+        file.write(environment.get_template(template.name).render(content).encode(errors="replace"))

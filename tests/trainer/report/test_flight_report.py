@@ -137,7 +137,7 @@ def test_geojson_and_mcap_are_read_by_their_own_libraries(flown):
             body = json.loads(message.data)
             assert set(body) <= set(json.loads(schema.data)["properties"])
             topics.setdefault(channel.topic, []).append((message.log_time, body))
-    assert set(topics) == {"/advice", "/health", "/aircraft", "/boat", "/viewpoint"}
+    assert set(topics) == {"/advice", "/health", "/aircraft", "/boat", "/viewpoint", "/contacts/1"}
     assert [body.get("label") for _, body in topics["/advice"]] == [e["label"] for e in flight]
     elapsed_s = (topics["/advice"][-1][0] - topics["/advice"][0][0]) / 1e9
     assert elapsed_s == pytest.approx(flight[-1]["time_s"] - flight[0]["time_s"], abs=0.002)
