@@ -23,7 +23,7 @@ from nextlook.trainer.rig.log_checks import judge_logs
 from nextlook.trainer.world.faults import KINDS
 from nextlook.trainer.world.scenario import Aircraft, Scenario, load_scenario
 from nextlook.trainer.world.world import World
-from tests.support import FIXTURES, json_lines, simulated
+from tests.support import FIXTURES, json_lines, real_data, simulated
 from tests.support.field import command
 from tests.support.rig import IN_PROCESS, SCENARIOS, HandTerminal, running
 
@@ -190,3 +190,22 @@ def test_measured_profiles_are_served_by_aspect(model_path, tmp_path):
     boat = "[boat]\nreports = 'ahrs'\nmeasured = { data = 'held-out.npz', label = '%s' }"
     assert hil(tmp_path, boat % "dinghy", "--model", model_path)[-1]["decision"] == "dinghy"
     assert "there are cabin, dinghy" in hil(tmp_path, boat % "yacht", "--no-model", status=2)
+
+
+def test_a_model_is_flown_against_held_out_measured_looks(tmp_path):
+    """Vehicles recorded from 15°, which is 102 m up at 380 m, to a model of them from 17°."""
+    folder = real_data("measured-sisters")
+    command("train", folder / "train.npz", "-o", tmp_path / "model.nlm")
+    text = f"""
+        [boat]
+        measured = {{ data = '{folder / "same.npz"}', label = 'T72' }}
+        [aircraft]
+        range_m = 380
+        alt_m = 102
+        pose_rate_hz = 10
+        [planner]
+        view_range_m = 380
+        [expect]
+        decides_within_s = 200
+    """
+    assert hil(tmp_path, text, "--model", tmp_path / "model.nlm")[-1]["decision"] == "T72"
