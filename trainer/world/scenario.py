@@ -94,7 +94,7 @@ class Aircraft:
     climb_mps: float = bounded(2.0, 0, 30)
     #: `advice`: the gimbal goes where it is told. `camera`: a tracker then centres the boat.
     #: `fixed`: there is no gimbal, and the pilot turns the whole aircraft.
-    pointing: Literal["camera", "advice", "fixed"] = "camera"
+    pointing: Literal["advice", "camera", "fixed"] = "advice"
     #: An operator holds the beam on the first boat until advice has aimed it this many times.
     operator_frames: int = bounded(3, 0, 10**9)
     #: The slow wander of its fix, on each axis.

@@ -25,6 +25,6 @@ def demo_sortie(seed: int = 0) -> Scenario:
                 cued=False,
             ),
         ),
-        aircraft=Aircraft(200, 900, 20, pointing="advice", frames="profile", pose_rate_hz=10),
+        aircraft=Aircraft(200, 900, 20, frames="profile", pose_rate_hz=10),
         survey=Survey(),
     )
