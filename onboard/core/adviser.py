@@ -81,8 +81,8 @@ class Adviser:
         #: Told of each frame that had a pose, by its advice's `time_s`.
         self.watcher: Callable[[float, Seen], None] | None = None
         self._config = config
-        self._scanner = Scanner(config, None)
-        self._tracker = Tracker(config, self._scanner)
+        self.scanner = Scanner(config, None)
+        self._tracker = Tracker(config, self.scanner)
         self._roster = Roster(self._tracker)
         parts = self._tracker, self._roster, self.navigation
         self._work = Sortie(config, *parts) if config.survey else OneBoat(*parts)
@@ -119,8 +119,8 @@ class Adviser:
             self.team.use(model)
         self.mission, self._team_encounter = mission, None
         recipe = model.recipe if model and not model.imaged else None
-        self._scanner.model_bin_m = recipe.range_bin_m if recipe else None
-        self._scanner.model_span_bins = recipe.span_bins if recipe else SPAN_BINS
+        self.scanner.model_bin_m = recipe.range_bin_m if recipe else None
+        self.scanner.model_span_bins = recipe.span_bins if recipe else SPAN_BINS
         for dossier in self._roster:
             dossier.void()
         if isinstance(self._work, Sortie):
@@ -212,7 +212,7 @@ class Adviser:
             return picture(frame, model)
         if model:
             model.part(imaged=False)
-        self._bin_m = self._scanner.bin_m(frame)
+        self._bin_m = self.scanner.bin_m(frame)
         return frame
 
     def _judge_all(

@@ -18,18 +18,18 @@ LOSS_DB = 24.0
 # A boat widens the beam by about this share of its length, averaged over aspect.
 _WIDENING = 0.4
 # The middle of an extended return wanders by about this share of the boat's length.
-_CENTRE_WANDER = 0.1
+_CENTRE_WANDER = 0.08
 # The error in the aircraft's own velocity, which Doppler turns into an error of range.
-_OWN_SIGMA_MPS = 0.15
+_OWN_SIGMA_MPS = 0.1
 # Waves move a boat toward the radar and away at about this speed.
 _ROLL_MPS = 0.3
 _LEAST_RATE_FIT = 0.005
 # From frame to frame, on simulated mesh boats. No real beam is Gaussian far from its axis.
-_STRENGTH_SIGMA_DB, _PATTERN_ERROR = 2.5, 0.25
+_STRENGTH_SIGMA_DB, _PATTERN_ERROR = 2.5, 0.15
 # Where an operator or a camera holds the boat, and where any echo at all places it, in beamwidths.
-_HELD_SIGMA, _HEARD_SIGMA = 0.3, 0.7
+_HELD_SIGMA, _HEARD_SIGMA = 0.25, 0.7
 # How far the beam is from where it is said to be, in beamwidths.
-_ANGLE_SIGMA = 0.1
+_ANGLE_SIGMA = 0.06
 # Echoes less than this far apart share their errors, so a fast radar's count for less.
 _FRESH_ECHO_S = 1.0
 _RANGE, _ACROSS, _DOWN, _STRENGTH, _RATE = range(5)

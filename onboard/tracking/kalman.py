@@ -1,7 +1,7 @@
-"""A Kalman filter for one boat, run for three kinds of motion at once.
+"""A Kalman filter for one boat, run for four kinds of motion at once.
 
-The modes are at rest, holding a course, and manoeuvring. Each has its own state and covariance, and
-a probability; this is the interacting multiple model filter of Blom and Bar-Shalom (1988). The
+The modes are at rest, steady, turning and surging. Each has its own state and covariance, and a
+probability; this is the interacting multiple model filter of Blom and Bar-Shalom (1988). The
 constants were chosen on simulated flights, and docs/tracking.md has the equations.
 """
 
@@ -20,24 +20,27 @@ from nextlook.onboard.tracking.sight import Sight as Sight
 #: echo has in the middle of the beam, and how much higher the radar is than its altitude says.
 NORTH, EAST, NORTHWARD, EASTWARD, TURN, STRENGTH, HEIGHT = range(7)
 _SIZE = 7
-_REST, _STEADY, _MANOEUVRING = range(3)
+_REST, _STEADY, _TURNING, _SURGING = _MODES = range(4)
 _IDENTITY = np.eye(_SIZE)
 
 # Half the boats met are at rest, most others make under 8 m/s, and a few make 20.
-_FIRST_MODES = np.array([0.5, 0.35, 0.15])
-_FIRST_SIGMAS_MPS = np.array([0.15, 4.0, 10.0])
-# A helmsman turns at a few degrees a second, for about half a minute.
+_FIRST_MODES = np.array([0.5, 0.3, 0.05, 0.15])
+_FIRST_SIGMAS_MPS = np.array([0.15, 4.0, 4.0, 10.0])
+# A helmsman turns at a few degrees a second, and holds that rate through the turn.
 _TURN_SIGMA_RAD_PER_S = math.radians(2.0)
-_TURN_LASTS_S = 30.0
-# How long a boat keeps to each mode. Only a slow one can come to rest.
-_MODE_LASTS_S = 600.0, 50.0, 30.0
+_TURN_LASTS_S = 150.0
+# How long a boat keeps to each mode, and the mode that it takes next. Only a slow one can stop.
+_MODE_LASTS_S = np.array([600.0, 50.0, 40.0, 15.0])
+_NEXT_MODES = np.array([[0, 0, 0, 1], [0, 0, 0.85, 0.15], [0, 0.85, 0.05, 0.1], [0, 0.7, 0.3, 0]])
 _STOPPING_MPS = 1.0
-# White acceleration under way: waves and current, or throttle and helm.
-_STEADY_M2_PER_S3, _MANOEUVRE_M2_PER_S3 = 0.004, 0.2
+# White acceleration in each mode: none, waves and current, the helm, and the throttle.
+_ACCELERATIONS_M2_PER_S3 = 0.0, 0.002, 0.005, 0.3
+# As much, over some seconds, as a brisk turn gives.
+_MANOEUVRE_M2_PER_S3 = 0.2
 # A boat swings at anchor, the middle of its echo moves with aspect, and our own fix wanders.
-_WANDER_M2_PER_S = 0.08
+_WANDER_M2_PER_S = 0.04
 # Echoes change by about 1 dB a second as the aspect does, but stay within 5 dB of their mean.
-_FADING_DB2_PER_S, _FADING_DB2 = 0.8, 25.0
+_FADING_DB2_PER_S, _FADING_DB2 = 0.4, 25.0
 # Before the first echo, nothing is known of its strength.
 _UNKNOWN_DB = 100.0
 # The error of a reported speed over ground.
@@ -109,7 +112,7 @@ class Track:
         """Much cheaper than `at`, for choosing among many tracks."""
         elapsed_s = abs(time_s - self.time_s)
         drift_mps = 0.0 if self.at_rest else self.sigma_mps
-        changed = 1 - math.exp(-elapsed_s / _MODE_LASTS_S[_REST if self.at_rest else _STEADY])
+        changed = 1 - math.exp(-elapsed_s / _MODE_LASTS_S.item(_REST if self.at_rest else _STEADY))
         manoeuvre_m = changed * math.sqrt(_MANOEUVRE_M2_PER_S3 * elapsed_s**3 / 3)
         return math.hypot(self.sigma_m, drift_mps * elapsed_s) + manoeuvre_m
 
@@ -119,19 +122,20 @@ class Track:
         ahead = object.__new__(Track)
         ahead.time_s, ahead.place = time_s, self.place
         ahead.modes, states, covariances = self._mixed(abs(elapsed_s))
-        steps, noise = (each.copy() for each in _straight_motion(round(elapsed_s, 3)))
-        _, _, northward, eastward, turn_rad_per_s, _, _ = states[_MANOEUVRING].tolist()
+        steps, noise = _straight_motion(round(elapsed_s, 3))
+        steps = steps.copy()
+        _, _, northward, eastward, turn_rad_per_s, _, _ = states[_TURNING].tolist()
         states = (steps @ states[..., None])[..., 0]
 
         # A turn swings the velocity, and the path by half as much.
-        turning_s = _TURN_LASTS_S * (1 - steps.item(_MANOEUVRING, TURN, TURN))
+        turning_s = _TURN_LASTS_S * (1 - steps.item(_TURNING, TURN, TURN))
         swing_mps = 1j * complex(northward, eastward) * turning_s
         half_turn = np.exp(0.5j * turn_rad_per_s * turning_s)
         swing_mps *= half_turn
         swing_m = swing_mps * elapsed_s / 2
         slopes = np.array([swing_m.real, swing_m.imag, swing_mps.real, swing_mps.imag])
-        steps[_MANOEUVRING, :TURN, TURN] = slopes
-        states[_MANOEUVRING, :TURN] += slopes * turn_rad_per_s
+        steps[_TURNING, :TURN, TURN] = slopes
+        states[_TURNING, :TURN] += slopes * turn_rad_per_s
 
         ahead.covariances = steps @ covariances @ steps.mT + noise
         ahead.mean, ahead.offsets = np.zeros(_SIZE), states
@@ -197,16 +201,8 @@ class Track:
 
     def _mixed(self, elapsed_s: float) -> tuple[Floats, Floats, Floats]:
         """Each mode's probability, state and covariance, if the boat may have changed its mode."""
-        starts, turns, steadies = (1 - math.exp(-elapsed_s / each) for each in _MODE_LASTS_S)
-        stops = steadies * math.exp(-((abs(self.velocity_mps) / _STOPPING_MPS) ** 2))
-        changes = np.array(
-            [
-                [1 - starts, stops * (1 - turns), stops * (1 - steadies)],
-                [0, (1 - stops) * (1 - turns), steadies],
-                [starts, turns, (1 - stops) * (1 - steadies)],
-            ]
-        )
-        shares = changes * self.modes
+        slow = round(math.exp(-((abs(self.velocity_mps) / _STOPPING_MPS) ** 2)), 1)
+        shares = _changes(round(elapsed_s, 2), slow) * self.modes
         modes = np.add.reduce(shares, 1) + 1e-300
         shares /= modes[:, None]
         moments = self.covariances + self.offsets[:, :, None] * self.offsets[:, None]
@@ -215,21 +211,31 @@ class Track:
         return modes, offsets + self.mean, covariances - offsets[:, :, None] * offsets[:, None]
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=64)
+def _changes(elapsed_s: float, slow: float) -> Floats:
+    """The chance of being in each row's mode now, for a boat that was in each column's."""
+    leaving = 1 - np.exp(-elapsed_s / _MODE_LASTS_S)
+    following = _NEXT_MODES.copy()
+    following[_STEADY:] += slow * (np.eye(len(_MODES))[_REST] - following[_STEADY:])
+    return np.asarray(np.diag(1 - leaving) + following.T * leaving)
+
+
+@functools.lru_cache(maxsize=64)
 def _straight_motion(elapsed_s: float) -> tuple[Floats, Floats]:
     """F and Q of each mode, but for the effect of turning."""
     span_s = abs(elapsed_s)
-    steps, noise = np.tile(_IDENTITY, (3, 1, 1)), np.zeros((3, _SIZE, _SIZE))
+    steps, noise = np.tile(_IDENTITY, (len(_MODES), 1, 1)), np.zeros((len(_MODES), _SIZE, _SIZE))
     places, speeds = [NORTH, EAST], [NORTHWARD, EASTWARD]
     steps[_REST, speeds, speeds] = 0
     noise[_REST, speeds, speeds] = _FIRST_SIGMAS_MPS[_REST] ** 2
-    for mode, m2_per_s3 in (_STEADY, _STEADY_M2_PER_S3), (_MANOEUVRING, _MANOEUVRE_M2_PER_S3):
+    for mode in _STEADY, _TURNING, _SURGING:
+        m2_per_s3 = _ACCELERATIONS_M2_PER_S3[mode]
         steps[mode, places, speeds] = elapsed_s
         noise[mode, places, places] = m2_per_s3 * span_s**3 / 3
         noise[mode, places, speeds] = noise[mode, speeds, places] = m2_per_s3 * span_s**2 / 2
         noise[mode, speeds, speeds] = m2_per_s3 * span_s
-    # The other modes do not turn. They hold the rate of turn that a new manoeuvre starts with.
-    kept = steps[:, TURN, TURN] = np.array([0, 0, math.exp(-span_s / _TURN_LASTS_S)])
+    # The other modes do not turn. They hold the rate of turn that a new turn starts with.
+    kept = steps[:, TURN, TURN] = np.array([0, 0, math.exp(-span_s / _TURN_LASTS_S), 0])
     noise[:, TURN, TURN] = _TURN_SIGMA_RAD_PER_S**2 * (1 - kept**2)
     noise[:, places, places] += _WANDER_M2_PER_S * span_s
     noise[:, STRENGTH, STRENGTH] = min(_FADING_DB2_PER_S * span_s, _FADING_DB2)

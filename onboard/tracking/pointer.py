@@ -9,11 +9,11 @@ from nextlook.onboard.tracking.forecast import LOSS_DB, Forecast
 
 # The least and most dither, in beamwidths. At a fifth, the echo loses 1 dB, and an error of a
 # tenth makes the two sides differ by 2 dB. Height changes slowly, so it needs less.
-_LEAST_DITHER, _MOST_DITHER = 0.15 + 0.08j, 0.3
+_LEAST_DITHER, _MOST_DITHER = 0.15 + 0.08j, 0.25
 # Between those bounds, the dither is this share of the track's own error.
 _DITHER_SHARE = 1.0
 # An echo this far under its best came from well to one side, and the next look must be as far out.
-_FAINT_DB = 10.0
+_FAINT_DB = 14.0
 #: A gimbal needs about this long to settle, so a fast radar keeps each aim for several frames.
 DWELL_S = 0.7
 # A boat may fade, or be hidden, so an empty frame does not rule its place out, nor for ever.

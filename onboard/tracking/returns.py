@@ -1,6 +1,7 @@
 """The detections of one frame, gathered into one return for each thing on the water."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,8 +15,8 @@ RIVAL_ENERGY_RATIO = 0.01
 _SPIKE_BINS = 5
 # A ship's echo has holes where its deck is bare, but they are shorter than the rest of it.
 _HOLE_SHARE = 0.75
-# Bins under 6 dB over the floor are mostly noise.
-_LEAST_OVER_FLOOR = 4.0
+# As many as the smallest boat fills.
+_BRIGHT_BINS = 8
 
 
 @dataclass(slots=True)
@@ -67,13 +68,13 @@ def _join(near: Detection, far: Detection) -> Detection:
 
 
 def strength_db(scan: Scan, detection: Detection) -> float:
-    """A measure of the whole return that rises with gain, dB for dB, and that no glint rules.
+    """The mean in dB of a return's brightest bins: it follows the beam's gain, dB for dB.
 
-    On mesh boats it varies half as much from frame to frame as the return's energy does.
+    A glint fills few of them, so on mesh boats this is steadier than the return's energy.
     """
-    power = scan.power_of(detection)[detection.bins.start : detection.bins.stop]
-    power = power[power > _LEAST_OVER_FLOOR * detection.floor]
-    return 40 * float(np.log10(np.add.reduce(power**0.25) + detection.floor**0.25))
+    first, stop = detection.bins.start - _BRIGHT_BINS, detection.bins.stop + _BRIGHT_BINS
+    power = np.sort(scan.power_of(detection)[max(first, 0) : stop])[-_BRIGHT_BINS:].tolist()
+    return 10 * sum(math.log10(max(each, detection.floor)) for each in power) / len(power)
 
 
 def has_neighbour(boat: Return, returns: list[Return], reach_m: float) -> bool:
