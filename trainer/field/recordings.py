@@ -14,11 +14,11 @@ from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import bearing_deg
 from nextlook.onboard.config import Config
-from nextlook.onboard.core.adviser import UNDER_WAY_MPS
+from nextlook.onboard.core.looks import UNDER_WAY_MPS
 from nextlook.onboard.datasets.look_sets import ProfileSet, profile_set
 from nextlook.onboard.datasets.raw_sets import RawSet
 from nextlook.onboard.dsp.detect import LONGEST_BINS, blind_zone_bins, detect
-from nextlook.onboard.tracking.tracker import Contact
+from nextlook.onboard.tracking.tracker import Sighting
 from nextlook.trainer.flights.log_frames import WatchedReplay
 
 # Two tracks of one boat place it within about its own length of each other.
@@ -158,7 +158,8 @@ def from_log(path: str | os.PathLike[str], decoders: Collection[str]) -> Recordi
     )
 
 
-def _window(contact: Contact, reach_bins: int) -> Floats:
+def _window(contact: Sighting, reach_bins: int) -> Floats:
     """The bins about the boat's peak, filled with the floor where the scan ends."""
-    padded = np.pad(contact.scan.power, reach_bins, constant_values=contact.detection.floor)
+    power = contact.scan.power_of(contact.detection)
+    padded = np.pad(power, reach_bins, constant_values=contact.detection.floor)
     return padded[contact.detection.peak_bin :][: 2 * reach_bins].copy()

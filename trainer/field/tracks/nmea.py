@@ -57,7 +57,9 @@ def read_nmea(path: Path, settings: LogSettings) -> Rows:
             rows[:, 1] = np.where(np.isnan(rows[:, 1]), _between_fixes_s(rows, dated), rows[:, 1])
     elif stamps:
         raise InputError("its sentences have no date: that takes RMC, ZDA or a time on each line")
-    if settings.use != "heading" or not timed:
+    if settings.use == "heading" and not timed:
+        raise InputError("holds no HDT, THS, HDG, HDM or PASHR with a heading and a right checksum")
+    if settings.use != "heading":
         return Rows(np.empty((0, 2)), fixed[:, 1:], True, tuple(notes))
     compasses = [Compass(name, r[:, 1], r[:, 2], r[:, 3] > 0) for name, r in timed.items()]
     chosen, disagreements = choose_compass(compasses, settings)

@@ -55,8 +55,9 @@ def _column_s(table: Table, name: str, date: str | None, settings: LogSettings) 
     if not (settings.time_format or is_date(first)):
         word = name.rpartition("_")[2]
         unit = settings.time_unit or _UNIT_WORDS.get(word, word)
-        counts = table.times_s(name) if unit == "s" or "_" not in name else table.numbers(name)
-        return counts * TIME_UNITS_S[unit] if unit in TIME_UNITS_S else unix_s(counts)
+        if unit in TIME_UNITS_S and (settings.time_unit or unit != "s"):
+            return table.numbers(name) * TIME_UNITS_S[unit]
+        return unix_s(table.times_s(name))
     if date and ":" in first[:3]:
         cells = [
             cell and f"{day} {cell}" for day, cell in zip(table.cells(date), cells, strict=True)
