@@ -14,12 +14,12 @@ from nextlook.firmware_iface.events import Tick
 from nextlook.firmware_iface.ports import Inbox, Port
 from nextlook.onboard.runtime.ground_station import GROUND_STATIONS
 from nextlook.trainer.commands.log_options import add_decoder_option
+from nextlook.trainer.commands.page_options import add_page_options
 from nextlook.trainer.console.guard import is_loopback, new_token
 from nextlook.trainer.console.live import Live
 from nextlook.trainer.console.playback import Recording, read_recording
 from nextlook.trainer.console.server import PageServer
 
-_PORT = 8765
 # What telemetry radios are sold with.
 _RADIO_BAUD = 57_600
 # Shorter tokens can be guessed within a flight.
@@ -63,21 +63,6 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
             live = Live(name, None if one_way else port.send, options.format)
             with serving(live, options) as server:
                 _relay(inbox, server)
-
-
-def add_page_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--host",
-        default="127.0.0.1",
-        help="the address to serve the page on; any but loopback needs a token "
-        "(default: %(default)s)",
-    )
-    parser.add_argument(
-        "--port", type=int, default=_PORT, help="0 takes any that is free (default: %(default)s)"
-    )
-    parser.add_argument(
-        "--token", help="what a browser must give (default: off loopback, a new one is printed)"
-    )
 
 
 @contextlib.contextmanager

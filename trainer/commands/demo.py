@@ -6,14 +6,18 @@ from pathlib import Path
 
 from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.base.overwriting import check_replaceable
+from nextlook.onboard.logs.differences import differences
 from nextlook.onboard.logs.recording import logged_model
-from nextlook.onboard.logs.replay import differences, replay, trusted_config
+from nextlook.onboard.logs.replay import replay, trusted_config
+from nextlook.onboard.recognition.model import Model
+from nextlook.trainer.commands.page_options import add_page_options
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.models.kept_looks import save_beside
 from nextlook.trainer.models.train import train
 from nextlook.trainer.report.flight_report import write_flight_report
 from nextlook.trainer.rig.flight import fly_and_file, outcome
-from nextlook.trainer.rig.stock_model import LIBRARY, LOOKS, stock_looks
+from nextlook.trainer.rig.stock_model import LIBRARY, LOOKS, stock_looks, stock_model
 from nextlook.trainer.sim.echo import Sea
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.world.world import World
@@ -24,10 +28,38 @@ _AIRCRAFT = Aircraft(bearing_deg=190.0)
 
 
 def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
-    parser.epilog = "example: nextlook demo --out demo-out"
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    out = parser.parse_args(argv).out
+    parser.epilog = "examples:\n  nextlook demo --out demo-out\n  nextlook demo --console"
+    parser.add_argument("--out", type=Path, metavar="DIR", help="fly to one boat, and file it here")
+    parser.add_argument("--console", action="store_true", help="show a sortie in the crew's page")
+    parser.add_argument(
+        "--pace", type=float, default=1.0, help="of the sortie, from 1 (real time) to 100"
+    )
+    add_page_options(parser)
+    options = parser.parse_args(argv)
+    if options.out is None and not options.console:
+        parser.error("give --out DIR, --console, or both")
+    if not 1 <= options.pace <= 100:
+        parser.error("--pace must be from 1 to 100")
+    if not options.console:
+        return _fly_to_one_boat(options.out)[0]
 
+    # Only now, as it needs the `console` extra.
+    from nextlook.trainer.commands.demo_console import show_sortie
+
+    if options.out is None:
+        print(f"Training a model on simulated boats: {', '.join(LIBRARY)}.", flush=True)
+        status, model = 0, stock_model()
+    else:
+        status, model = _fly_to_one_boat(options.out)
+    print("Flying a simulated sortie among such boats, a stranger and a buoy.")
+    show_sortie(model, options)
+    return status
+
+
+def _fly_to_one_boat(out: Path) -> tuple[int, Model]:
+    """The exit status, and the model that it trained."""
+    for name in ("model.nlm", "report.html"):
+        check_replaceable(out / name)
     print(f"1. Simulating {LOOKS} looks at each of {', '.join(LIBRARY)}.", flush=True)
     data = stock_looks()
     model = train([data], Options())
@@ -57,4 +89,4 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
     write_flight_report(out / "report.html", "The demo's simulated flight", [out / "flight.nll"])
     print("5. Drew the flight in report.html.")
     print(f"All of this is simulation. The files are in {out}.")
-    return int(changed > 0 or world.decision != _BOAT.label)
+    return int(changed > 0 or world.decision != _BOAT.label), model

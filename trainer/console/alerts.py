@@ -5,6 +5,7 @@ from typing import Literal, TypedDict
 from nextlook.firmware_iface.framing import Message
 from nextlook.onboard.base.advice import Advice
 from nextlook.onboard.base.status import Status
+from nextlook.onboard.base.wording import note_of
 
 #: `stop` needs the crew now, `caution` if it lasts, and `note` never. `go` is no fault.
 Level = Literal["stop", "caution", "go", "note"]
@@ -113,16 +114,23 @@ _PLANS: dict[str, Alert] = {
     ),
 }
 _INPUT_REMEDIES = {"unplugged": "Check its cable.", "garbled": "Check its baud rate and decoder."}
+# These come now and then in any good flight. A banner that flashed for each would be ignored.
+_ROUTINE = {Status.NO_TARGET, Status.OFF_TARGET, Status.CROWDED, Status.REPEATED_FRAME}
+_ROUTINE_S = 5.0
 _URGENCY: list[Level] = ["stop", "caution", "go", "note"]
 
 
-def alerts_for(advice: Advice, health: Message | None) -> list[Alert]:
-    """The most urgent first. There is always one, for the page's banner."""
+def alerts_for(advice: Advice, health: Message | None, faulty_s: float) -> list[Alert]:
+    """The most urgent first, and always one. `faulty_s` is how long no frame has given a look."""
     status, alerts = advice["status"], []
     if advice["warning"]:
-        alerts.append(alert("stop", _sentence(advice["warning"]), "Keep clear of boats by eye."))
+        remedy = "Fly the leg that is shown, and keep" if advice["viewpoint"] else "Keep"
+        warning = _sentence(advice["warning"])
+        alerts.append(alert("stop", warning, f"{remedy} clear of boats and the water by eye."))
     newer = alert("caution", _sentence(status.replace("_", " ")), "See the aircraft's manual.")
-    alerts.append(REMEDIES.get(status, newer))
+    alerts.append(fault := REMEDIES.get(status, newer))
+    if status in _ROUTINE and faulty_s < _ROUTINE_S:
+        alerts[-1] = alert("go", REMEDIES[Status.OK]["title"], f"{fault['title']} in this frame.")
     if trouble := _PLANS.get(advice["plan"] or ""):
         alerts.append(trouble)
     for name, traffic in health["inputs"].items() if health else ():
@@ -131,8 +139,8 @@ def alerts_for(advice: Advice, health: Message | None) -> list[Alert]:
     if health and health.get("log", "recording") != "recording":
         remedy = "Advice goes on. Free some of the aircraft's disk before the next flight."
         alerts.append(alert("caution", "The flight is not being fully logged", remedy))
-    if advice["note"]:
-        alerts.append(alert("note", _sentence(advice["note"])))
+    if note := note_of(advice):
+        alerts.append(alert("note", _sentence(note)))
     first, *others = sorted(alerts, key=lambda each: _URGENCY.index(each["level"]))
     return [first, *(each for each in others if each["level"] != "go")]
 

@@ -33,6 +33,8 @@ _MAX_CONTACTS = 200
 _MAX_BINS = 512
 # Without a range, the beam is drawn to the paper's viewing range.
 _REACH_M = 600.0
+# So that its end shows behind the boat.
+_BEYOND = 1.15
 _TASKS = {
     "decided": "Decided: no need to move",
     "exhausted": "No other viewpoint would help",
@@ -54,7 +56,7 @@ class Board:
         self.replies = 0
         self._trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL_POINTS)
         self._trail_due_s = -math.inf
-        self._answered_s = -math.inf
+        self._answered_s = self._looked_s = -math.inf
 
     def take(self, advice: Advice, health: Message | None) -> bool:
         """False, with nothing changed, if the line is malformed: JSON lines have no checksum."""
@@ -64,6 +66,8 @@ class Board:
         except (AttributeError, LookupError, OverflowError, TypeError, ValueError):
             return False
         time_s = scene["time_s"]
+        if advice["status"] not in FAULTS:
+            self._looked_s = time_s
         # The first line heard may repeat the reply to a command of long ago.
         if replies and replies != self.replies and self.scene is not BLANK_SCENE:
             self._answered_s = time_s
@@ -86,7 +90,7 @@ class Board:
         # A line that reports a fault may list no boats, but they are still there.
         if advice["contacts"] is None and advice["status"] in FAULTS:
             contacts = before["contacts"]
-        alerts: list[Alert] = alerts_for(advice, health)
+        alerts: list[Alert] = alerts_for(advice, health, time_s - self._looked_s)
         return {
             "time_s": time_s,
             "expires_s": expires_s,
@@ -95,7 +99,7 @@ class Board:
             "task": _task(advice),
             "own": own,
             "leg": _leg(advice, own),
-            "beam": _beam(advice, setup),
+            "beam": _beam(advice, setup, before["beam"]),
             "contact": finite(id_in_view(advice)),
             "contacts": contacts,
             "profile": advice["profile"] and _profile(advice["profile"]),
@@ -137,23 +141,26 @@ def _task(advice: Advice) -> str:
 def _leg(advice: Advice, own: Scene | None) -> Scene | None:
     if not advice["viewpoint"]:
         return None
-    leg = _numbers(advice["viewpoint"], "lat_deg lon_deg course_deg distance_m", "alt_m height_m")
+    leg = _numbers(advice["viewpoint"], "lat_deg lon_deg course_deg distance_m", "alt_m")
     # The change of height is what a pilot can fly, whatever datum the ground station shows.
-    known = own is not None and None not in (leg["alt_m"], own["alt_m"])
-    leg["climb_m"] = leg["alt_m"] - own["alt_m"] if own and known else None
-    if own and known and leg["height_m"] is None and own["height_m"] is not None:
-        leg["height_m"] = own["height_m"] + leg["climb_m"]
-    return leg
+    climb_m = height_m = None
+    if own and leg["alt_m"] is not None and own["alt_m"] is not None:
+        climb_m = leg["alt_m"] - own["alt_m"]
+        height_m = None if own["height_m"] is None else own["height_m"] + climb_m
+    return leg | {"climb_m": climb_m, "height_m": height_m}
 
 
-def _beam(advice: Advice, setup: Scene | None) -> Scene | None:
-    """Where the advice points the antenna next, a little beyond the viewing range."""
-    if not advice["antenna"]:
-        return None
+def _beam(advice: Advice, setup: Scene | None, before: Scene | None) -> Scene:
+    """In this frame, toward its echo or else as last advised; and as advised for the next."""
+    azimuth_deg = before["next_deg"] if before and advice["frame"] is not None else None
+    if (bearing_deg := finite(advice["bearing_deg"])) is not None:
+        azimuth_deg = (bearing_deg + 180) % 360
     reach_m = max(setup["view_range_m"] if setup else _REACH_M, finite(advice["range_m"]) or 0.0)
-    return _numbers(advice["antenna"], "azimuth_deg") | {
+    return {
+        "azimuth_deg": azimuth_deg,
+        "next_deg": finite(advice["antenna"]["azimuth_deg"]) if advice["antenna"] else None,
         "width_deg": setup["beamwidth_deg"] if setup else 0.0,
-        "reach_m": 1.25 * reach_m,
+        "reach_m": _BEYOND * reach_m,
     }
 
 

@@ -18,8 +18,6 @@ _DRIFT = 1e-3
 _GRACE_S = 1.0
 # Longer than the gap between the heartbeats of a MAVLink link.
 _QUIET_S = 2.0
-# A frame's line can follow a later one by a frame interval. A larger step back is a new launch.
-_RELAUNCH_S = 3.0
 _BY_EYE = "Do not follow this page. Keep clear of boats by eye"
 
 
@@ -121,7 +119,8 @@ class Live:
         if not board.take(advice, health):
             return False
         time_s = board.scene["time_s"]
-        if before_s is not None and time_s < before_s - _RELAUNCH_S:
+        # A frame's time can lie a little before the last line's. A larger step is a new launch.
+        if before_s is not None and time_s < before_s - board.scene["life_s"]:
             self._board, self._offset_s = Board(), math.inf
             self._board.take(advice, health)
         elif board.replies != replies:

@@ -33,4 +33,4 @@ export function roundStep(most) {
 }
 
 export const compass = (degrees) => `${String(Math.round(degrees) % 360).padStart(3, "0")}°`;
-export const coordinates = (place) => `${place.lat_deg.toFixed(6)}, ${place.lon_deg.toFixed(6)}`;
+export const coordinates = (place) => `${place.lat_deg.toFixed(5)}, ${place.lon_deg.toFixed(5)}`;

@@ -109,9 +109,10 @@ function flight() {
   if (!view.own) return [];
   const here = pixelOf(view.own);
   const shapes = [line("trail", ...view.trail.map(pixelOfPair), here)];
-  if (view.beam) {
+  const reach = view.beam.reach_m / camera.mPerPx;
+  if (view.beam.next_deg !== null) shapes.push(line("aim", here, toward(here, view.beam.next_deg, reach)));
+  if (view.beam.azimuth_deg !== null) {
     const half = Math.min(view.beam.width_deg / 2, 179.9);
-    const reach = view.beam.reach_m / camera.mPerPx;
     const [from, to] = [-half, half].map((side) => toward(here, view.beam.azimuth_deg + side, reach));
     shapes.push(svg("path", { class: "beam", d: `M${here}L${from}A${reach},${reach} 0 ${+(half > 90)} 1 ${to}Z` }));
   }

@@ -60,10 +60,10 @@ function rose(counts) {
 }
 
 function facts(contact) {
-  const speed = contact.speed_mps !== null && `${(contact.speed_mps / KNOT_MPS).toFixed(1)} kn`;
+  const speed = contact.speed_mps !== null && (contact.speed_mps ? `${(contact.speed_mps / KNOT_MPS).toFixed(1)} kn` : "at rest");
   return [
-    contact.length_m !== null && `${contact.length_m.toFixed(0)} m long`,
-    speed && (contact.course_deg === null ? speed : `${speed} on ${compass(contact.course_deg)}`),
+    contact.length_m !== null && `${contact.length_m.toFixed(0)} m`,
+    speed && (contact.course_deg === null ? speed : `${speed} ${compass(contact.course_deg)}`),
     `${contact.looks} look${contact.looks === 1 ? "" : "s"}`,
   ].filter(Boolean).join(" · ");
 }
@@ -113,7 +113,7 @@ export function revealRow(id) {
 export function showProfile({ profile, contact }) {
   const chart = element("profile");
   say(element("echo-title"), profile ? (contact === null ? "Echo" : `Echo of contact ${contact}`) : "No echo in this frame");
-  say(element("echo-hint"), profile ? "dB over the noise, by range" : "");
+  say(element("echo-hint"), profile ? "dB over noise" : "");
   if (!profile) return chart.replaceChildren();
   const [left, right, bottom] = [26, chart.clientWidth - 4, chart.clientHeight - 18];
   // The scale stays put from frame to frame, unless an echo is too strong for it.
