@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,8 +12,11 @@ from nextlook.onboard.commands.options import between
 from nextlook.onboard.config import Config, load_config
 from nextlook.onboard.core.pipeline import Pipeline
 from nextlook.onboard.recognition.model import load_model
-from nextlook.onboard.runtime import doctor
-from nextlook.onboard.runtime.doctor import Finding
+from nextlook.onboard.runtime.doctor import preparation
+from nextlook.onboard.runtime.doctor.finding import Finding
+from nextlook.onboard.runtime.doctor.lines import check_port
+from nextlook.onboard.runtime.doctor.listening import Listener
+from nextlook.onboard.runtime.doctor.speed import time_frames
 from nextlook.onboard.runtime.team_radio import read_key
 
 
@@ -38,30 +40,32 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> int:
 
 def _findings(config: Config, path: Path, seconds: float) -> Iterator[Finding]:
     # Before the model, whose loading may import it here.
-    yield doctor.check_onnxruntime()
+    yield preparation.check_onnxruntime()
     model = load_model(config.model) if config.model else None
     with blaming(path):
         # Refuses what `run` would refuse.
-        Pipeline(config, model)
+        pipeline = Pipeline(config, model)
         if config.team:
             read_key(config)
-    yield from doctor.check_model(config, model)
-    log_dir = Path(config.log_dir).resolve()
-    existing = next(folder for folder in (log_dir, *log_dir.parents) if folder.exists())
-    if not (existing.is_dir() and os.access(existing, os.W_OK)):
-        yield Finding("FAIL", "log_dir", f"cannot write in {existing}")
+    yield from preparation.check_model(config, model)
+    if config.own.flies and (objection := pipeline.adviser.mission.planner.router.objection):
+        yield Finding("FAIL", "model", objection)
+    yield from preparation.check_reach(config, model)
+    yield from preparation.check_log_dir(config)
 
     usable = {}
     for name, source in config.inputs.items():
-        yield (finding := doctor.check_port(f"inputs.{name}", source.port, source.baud))
+        yield (finding := check_port(f"inputs.{name}", source.port, source.baud, is_input=True))
         if finding.level != "FAIL":
             usable[name] = source
     for name, sink in config.outputs.items():
         if all(sink.port != source.port for source in config.inputs.values()):
-            yield doctor.check_port(f"outputs.{name}", sink.port, sink.baud)
+            yield check_port(f"outputs.{name}", sink.port, sink.baud, is_input=False)
+    listener = Listener(dataclasses.replace(config, inputs=usable), model)
     if usable:
         try:
-            yield from doctor.listen(dataclasses.replace(config, inputs=usable), model, seconds)
+            yield from listener.listen(seconds)
         except InputError as error:
             yield Finding("FAIL", "inputs", str(error))
-    yield doctor.time_frames(config, model)
+    yield from preparation.check_area(config, listener.own and listener.own.place)
+    yield time_frames(config, model)

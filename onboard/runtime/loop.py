@@ -60,6 +60,7 @@ class Loop:
         else:
             events = live_events(inbox, stop, max(self._config.radar.frame_interval_s, _MIN_LATE_S))
         logger.info("ready; logging to %s", self._log.path or "nowhere")
+        self._warn_of_model()
         for event in events:
             if self._radio:
                 self._radio.admit(event)
@@ -74,10 +75,16 @@ class Loop:
                 self._tick(event.time_s)
             elif isinstance(event, ModelSwap):
                 logger.info("%s", printable(self._pipeline.model_news))
+                self._warn_of_model()
             # Just after a line, no frame is half read and there is most time to spare.
             if lines:
                 self._log.rotate_if_due(self._pipeline)
         self._report_health()
+
+    def _warn_of_model(self) -> None:
+        objection = self._pipeline.adviser.mission.planner.router.objection
+        if objection and self._config.own.flies:
+            logger.warning("%s", objection)
 
     def _deliver(self, advice: Advice, event: Event, start_s: float) -> None:
         done_s = time.monotonic()

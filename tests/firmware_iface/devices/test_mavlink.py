@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from nextlook.firmware_iface.decoder import make_decoder
 from nextlook.firmware_iface.errors import InputError
-from nextlook.firmware_iface.samples import Attitude, ClockMark, Position, Vessel
+from nextlook.firmware_iface.samples import Attitude, ClockMark, Position, Vessel, VesselFacts
 from tests.support import real_data
 from tests.support.messages import mavlink, mavlink_attitude
 from tests.support.streams import (
@@ -220,3 +220,43 @@ def test_damage_under_a_good_checksum_stays_in_range(message, changes):
     crc = dialect.x25crc(body + bytes([message.crc_extra])).crc
     data = mavlink(heartbeat()) + b"\xfd" + body + crc.to_bytes(2, "little")
     assert times_s(data + mavlink(mavlink_attitude(123_000)))[-1] == 123
+
+
+def test_another_dialects_message_is_not_noise_unless_it_is_damaged():
+    body = bytes([4, 0, 0, 0, 1, 1, 0x34, 0x12, 0x0F]) + b"data"
+    for extra in (0, 77, 255):
+        crc = dialect.x25crc(body + bytes([extra])).crc.to_bytes(2, "little")
+        start = mavlink(heartbeat()) + b"\xfd" + body
+        assert run("mavlink", [start + crc + mavlink(mavlink_attitude())])[1] == 0
+        assert run("mavlink", [start[:-1] + b"!" + crc])[1] == 16
+
+
+def test_an_ais_vessels_name_and_size():
+    flags = dialect.AIS_FLAGS_VALID_NAME | dialect.AIS_FLAGS_VALID_DIMENSIONS
+    _, facts = decode("mavlink", mavlink(ais(flags)))
+    assert facts == VesselFacts(mmsi=235_000_001, name="TERN", length_m=10, beam_m=4)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "state", "usable"),
+    [
+        (None, dialect.MAV_STATE_CRITICAL, False),
+        # A low battery, with a good fix.
+        (dialect.MAVLink_ekf_status_report_message(831, 0, 0, 0, 0, 0), 5, True),
+        (dialect.MAVLink_ekf_status_report_message(167, 0, 0, 0, 0, 0), 4, False),
+        (dialect.MAVLink_ekf_status_report_message(831 | 32768, 0, 0, 0, 0, 0), 4, False),
+        (dialect.MAVLink_estimator_status_message(0, 0b1111, *[0] * 8), 4, False),
+        (dialect.MAVLink_estimator_status_message(0, 0b1011_1111, *[0] * 8), 5, True),
+    ],
+)
+def test_the_autopilots_word_on_its_position(estimator, state, usable):
+    beat = dialect.MAVLink_heartbeat_message(2, 3, 0, 0, state, 3)
+    messages = [heartbeat(), estimator, beat]
+    (word,) = decode("mavlink", b"".join(mavlink(each) for each in messages if each))
+    assert word.usable == usable and word.trouble
+
+
+def test_utc_is_kept_once_the_autopilot_knows_it():
+    times = [dialect.MAVLink_system_time_message(us, 5000) for us in (0, 10**8, 18 * 10**14)]
+    marks = decode("mavlink", b"".join(map(mavlink, [heartbeat(), *times])))
+    assert [each.utc_s for each in marks] == [None, None, 1.8e9]

@@ -260,3 +260,36 @@ def test_damage_under_a_good_checksum_stays_in_range(text, changes):
 def test_any_ais_payload_stays_in_range(kind, rest):
     kinds = [type(each) for each in read_ais(f"AIVDM,1,1,,A,{kind}{rest},0")]
     assert len(kinds) == len(set(kinds))
+
+
+@pytest.mark.parametrize(
+    ("fields", "velocity_mps"), [("0.0,0.0,030526,999.9,E", 0), ("999.9,999.9,030526,,", None)]
+)
+def test_a_field_of_nines_is_unknown_and_the_fix_is_kept(fields, velocity_mps):
+    data = sentence(f"GPRMC,140500.00,A,3446.800,S,13828.800,E,{fields},A") + sentence("HCHDM,5,M")
+    fix, heading = decode("nmea", data)
+    assert (fix.lat_deg, fix.north_mps, heading.heading_ref) == (-34.78, velocity_mps, "magnetic")
+
+
+@pytest.mark.parametrize(("quality", "mode", "fixes"), [(4, "", 2), (7, "", 0), (8, ",S", 0)])
+def test_a_typed_or_simulated_fix_is_no_fix(quality, mode, fixes):
+    gga = sentence(f"GPGGA,140500.00,3446.800,S,13828.800,E,{quality},08,1.0,12.0,M,0,M,,")
+    rmc = sentence(f"GPRMC,140500.00,A,3446.800,S,13828.800,E,0,0,030526,,{mode}")
+    assert len(decode("nmea", gga + rmc)) == fixes
+    assert len(decode("nmea", rmc)) == (mode == "")
+
+
+def test_static_reports_give_name_type_and_size():
+    size = {"to_bow": 15, "to_stern": 6, "to_port": 3, "to_starboard": 4, "ship_type": 52}
+    reports = [
+        {"type": 5, "shipname": "TERN"} | size,
+        {"type": 24, "partno": 0, "shipname": "GULL"},
+        {"type": 24, "partno": 1} | size,
+    ]
+    lines = [line for each in reports for line in pyais.encode_dict(each | {"mmsi": 235_000_001})]
+    facts = decode("nmea", "\r\n".join(lines).encode())
+    assert [(each.name, each.ship_type, each.length_m, each.beam_m) for each in facts] == [
+        ("TERN", 52, 21, 7),
+        ("GULL", None, None, None),
+        (None, 52, 21, 7),
+    ]
