@@ -81,7 +81,7 @@ class _Mount:
 def _vote(if_level_deg: float, if_body_deg: float) -> int:
     """For the reading that leaves much the smaller angle: 1 for the airframe, −1 for level."""
     level, body = abs(if_level_deg), abs(if_body_deg)
-    return (level > 3 * body) - (body > 1.5 * level)
+    return 1 if level > 3 * body else -1 if body > 1.5 * level else 0
 
 
 class Gimbals:

@@ -81,6 +81,8 @@ class Listener:
             # Whatever the crew's link says or not, the radar and the poses are checked below.
             answered = source.port in sinks and bool(self._frames) and self._has_pose()
             yield judge_traffic(subject, source, received, noise, kinds, seconds, answered=answered)
+            if complaint := intake.decoders[name].complaint:
+                yield Finding("warn" if kinds else "FAIL", subject, complaint)
             frame = self._frames[name][1] if name in self._frames else None
             yield from judge_capacity(subject, source, config, frame)
 
@@ -134,8 +136,8 @@ class Listener:
         config = self._config
         if own.alt_m is None:
             return Finding("warn", "height", "no altitude comes, so no height will be advised")
-        doubt = implausible_height(own.alt_m, config.target.alt_m, config.planner)
-        if doubt:
+        doubt = self._adviser.gauge.disagreement(own)
+        if doubt := doubt or implausible_height(own.alt_m, config.target.alt_m, config.planner):
             return Finding("FAIL", "height", doubt)
         height_m = own.alt_m - (config.target.alt_m or 0.0)
         return Finding("ok", "height", f"{height_m:.0f} m over the water, by altitude")

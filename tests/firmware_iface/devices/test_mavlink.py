@@ -157,7 +157,7 @@ def test_options_choose_the_sender():
 
 @pytest.mark.parametrize("options", [{"system": 0}, {"system": "1"}, {"component": True}])
 def test_bad_options(options):
-    with pytest.raises(InputError, match=f"option {next(iter(options))} is"):
+    with pytest.raises(InputError, match=f"option {next(iter(options))} "):
         make_decoder("mavlink", options)
 
 

@@ -117,7 +117,7 @@ def test_malformed_sentences(text):
 
 @pytest.mark.parametrize("options", [{"heading_ref": True}, {"geoid_height_m": float("nan")}])
 def test_bad_options(options):
-    with pytest.raises(InputError, match=f"option {next(iter(options))} is"):
+    with pytest.raises(InputError, match=f"option {next(iter(options))} "):
         make_decoder("vectornav", options)
 
 

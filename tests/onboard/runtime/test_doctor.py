@@ -22,9 +22,15 @@ from tests.support.messages import mavlink, mavlink_attitude
 
 # A board with a patch antenna and 12 dBm.
 BOARD = Radar(
-    carrier_hz=77e9, sample_rate_hz=1e7, samples_per_chirp=4096, chirp_interval_s=5e-4, beamwidth_deg=70,
-    transmit_dbm=12, antenna_gain_dbi=10, noise_figure_db=15,
-)  # fmt: skip
+    carrier_hz=77e9,
+    sample_rate_hz=1e7,
+    samples_per_chirp=4096,
+    chirp_interval_s=5e-4,
+    beamwidth_deg=70,
+    transmit_dbm=12,
+    antenna_gain_dbi=10,
+    noise_figure_db=15,
+)
 
 
 def frame(echo):

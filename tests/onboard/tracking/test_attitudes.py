@@ -94,8 +94,8 @@ def test_the_better_compass_is_used_until_it_stops(magnetic_deg, complaints):
             navigation.add(BOAT, step / 10, sample)
         if step == 40:
             assert navigation.report(3.8, None, None).heading_deg == pytest.approx(70)
-            fault = "target compasses disagree: boat HCHDG differs by 20° from boat HEHDT, which is used"
-            assert navigation.faults() == [fault] * complaints
+            fault = "boat HCHDG differs by 20° from boat HEHDT, which is used"
+            assert navigation.faults() == [f"target compasses disagree: {fault}"] * complaints
     assert navigation.report(9.8, None, None).heading_deg == pytest.approx(magnetic_deg + 8)
     assert navigation.faults() == []
 
