@@ -7,6 +7,8 @@ import logging
 import secrets
 import threading
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
 from nextlook.firmware_iface.events import Event, ModelSwap, Tick
 from nextlook.firmware_iface.framing import Message
@@ -14,12 +16,16 @@ from nextlook.onboard.base.advice import Advice, slowest_ms
 from nextlook.onboard.base.wording import printable
 from nextlook.onboard.config import Config
 from nextlook.onboard.core.pipeline import Pipeline
+from nextlook.onboard.core.sifter import Sifter
 from nextlook.onboard.logs.recording import Recorder
 from nextlook.onboard.recognition.model import Model
 from nextlook.onboard.runtime.event_sources import BENCH_CLOCK, bench_events, live_events
 from nextlook.onboard.runtime.outputs import Output
 from nextlook.onboard.runtime.team_radio import Radio
 from nextlook.onboard.runtime.wiring import Wiring
+
+Given = TypeVar("Given")
+Made = TypeVar("Made")
 
 # A fast radar's frames may queue this long, so that one hiccup of the scheduler drops none.
 _MIN_LATE_S = 0.1
@@ -41,16 +47,17 @@ class Loop:
             config = dataclasses.replace(config, team=team)
         self._config = config
         self._wiring = wiring
-        self._pipeline = Pipeline(config, model)
+        self._sifter = Sifter(config)
+        self._pipeline = Pipeline(self._sifter.config, model)
         # Before the outputs, as one of them may share its port.
         self._clock = config.bench and wiring.port(config.bench.clock_port, name=BENCH_CLOCK)
         self._outputs = wiring.connect(config, self._pipeline.intake.decoders) + also
         self._radio = Radio(config, wiring) if config.team else None
-        self._log = wiring.enter_context(contextlib.closing(Recorder(config, model)))
+        self._log = wiring.enter_context(contextlib.closing(Recorder(self._sifter.config, model)))
         self._health_due_s = config.log.health_interval_s
         self._reset_s = dict.fromkeys(config.inputs, 0.0)
         self._slowest_ms = 0.0
-        self._failed_outputs = 0
+        self._failed_steps = 0
 
     def fly(self, stop: threading.Event) -> None:
         """Run until `stop` is set."""
@@ -61,7 +68,9 @@ class Loop:
             events = live_events(inbox, stop, max(self._config.radar.frame_interval_s, _MIN_LATE_S))
         logger.info("ready; logging to %s", self._log.path or "nowhere")
         self._warn_of_model()
-        for event in events:
+        for arrived in events:
+            if (event := self._safely(self._sift, arrived)) is None:
+                continue
             if self._radio:
                 self._radio.admit(event)
             self._log.event(event)
@@ -81,6 +90,19 @@ class Loop:
                 self._log.rotate_if_due(self._pipeline)
         self._report_health()
 
+    def _safely(self, step: Callable[[Given], Made], given: Given) -> Made | None:
+        """As in the pipeline, a bug costs one step and not the flight."""
+        try:
+            return step(given)
+        except Exception:
+            self._failed_steps += 1
+            if self._failed_steps == 1:
+                logger.exception("internal error; the loop goes on")
+            return None
+
+    def _sift(self, event: Event) -> Event | None:
+        return self._sifter.reduce(event, self._pipeline.adviser._scanner.last_search)
+
     def _warn_of_model(self) -> None:
         objection = self._pipeline.adviser.mission.planner.router.objection
         if objection and self._config.own.flies:
@@ -93,18 +115,13 @@ class Loop:
             advice["timing"]["latency_ms"] = round(1e3 * (done_s - event.time_s), 3)
         self._slowest_ms = max(self._slowest_ms, slowest_ms(advice))
         for output in self._outputs:
-            try:
-                output.advise(advice)
-            except Exception:
-                self._failed_outputs += 1
-                if self._failed_outputs == 1:
-                    logger.exception("internal error in an output; the loop goes on")
+            self._safely(output.advise, advice)
         self._log.advice(advice)
 
     def _tick(self, time_s: float) -> None:
         intake = self._pipeline.intake
         for output in self._outputs:
-            output.tick(time_s)
+            self._safely(output.tick, time_s)
         if intake.now_s >= self._health_due_s:
             self._health_due_s = intake.now_s + self._config.log.health_interval_s
             self._report_health()
@@ -127,9 +144,10 @@ class Loop:
             "log": self._log.state,
             "unlogged_records": self._log.dropped_records,
         }
+        self._sifter.amend(health)
         health["forged_messages"] = self._radio.verifier.refused if self._radio else 0
-        health["internal_errors"] += self._failed_outputs
+        health["internal_errors"] += self._failed_steps
         self._slowest_ms = 0.0
         self._log.health(health)
         for output in self._outputs:
-            output.health(health)
+            self._safely(output.health, health)

@@ -5,7 +5,7 @@ import typing
 from collections.abc import Mapping
 
 from nextlook.firmware_iface.decoder import Decoder
-from nextlook.firmware_iface.devices import ti_console
+from nextlook.firmware_iface.devices import dca1000_card, ti_console
 from nextlook.firmware_iface.links import line_baud
 from nextlook.firmware_iface.ports import Inbox, Port
 from nextlook.onboard.config import Config
@@ -41,6 +41,9 @@ class Wiring(contextlib.ExitStack):
             self.port(
                 source.port, source.baud, name, _MAVLINK_PAUSE_S * (source.decoder == "mavlink")
             )
+            # The card must be recording before the radar starts.
+            if source.card_port is not None:
+                dca1000_card.start(source.card_port, source.port, source.options)
             if source.command_port is not None:
                 ti_console.configure(source.command_port, source.options["cfg"])
         outputs: list[Output] = []

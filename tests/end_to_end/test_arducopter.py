@@ -1,4 +1,4 @@
-"""Bytes from real ArduCopter firmware as the loop's poses, with simulated echoes of a still boat."""
+"""Bytes from real ArduCopter firmware as the loop's poses, with simulated echoes of a boat."""
 
 import itertools
 
@@ -48,7 +48,9 @@ def test_the_servo_mounts_beam_is_placed_through_a_brake_and_two_fast_turns(trut
             host_s = senses.intake.timeline.host_s("autopilot", row["boot_s"])
             beam = senses.navigation.pointing(RadarFrame(sequence=0), host_s)
             across_deg = signed_deg(beam.azimuth_deg - row["beam_azimuth_deg"])
-            errors_deg.append(np.abs([across_deg, beam.depression_deg - row["beam_depression_deg"]]))
+            errors_deg.append(
+                np.abs([across_deg, beam.depression_deg - row["beam_depression_deg"]])
+            )
     assert len(errors_deg) > 390
     assert (np.median(errors_deg, axis=0) < [1.0, 0.1]).all()
     assert (np.max(errors_deg, axis=0) < [3.0, 2.0]).all()
@@ -87,7 +89,9 @@ def echo(row, boat, number):
     power = np.random.default_rng(number).gamma(16, 1 / 16, 3000).astype(np.float32)
     middle = round(range_m / RADAR.range_bin_m)
     power[middle - 12 : middle + 13] += 1000 * 2 ** (-8 * (off_deg / RADAR.beamwidth_deg) ** 2)
-    return Profile(sequence=number, time_s=row["boot_s"], power=power, range_bin_m=RADAR.range_bin_m)
+    return Profile(
+        sequence=number, time_s=row["boot_s"], power=power, range_bin_m=RADAR.range_bin_m
+    )
 
 
 def test_run_holds_the_boat_on_real_bytes_and_replays_exactly(truth, tmp_path):
@@ -115,13 +119,16 @@ def test_run_holds_the_boat_on_real_bytes_and_replays_exactly(truth, tmp_path):
         lines = [next_line(loop) for _ in range(frames)]
 
     (log,) = (tmp_path / "logs").glob("*.nll")
-    assert untimed(json_lines(nextlook("replay", log, "--json", "--check").stdout)) == untimed(lines)
+    assert untimed(json_lines(nextlook("replay", log, "--json", "--check").stdout)) == untimed(
+        lines
+    )
     looks = [line for line in lines if line["status"] == "no_model"]
-    for l in lines: print(l["time_s"],l["status"],l["encounter"],l["depression_deg"],l["target"] and abs(boat.offset_m(Place(l["target"]["lat_deg"],l["target"]["lon_deg"]))),l["viewpoint"] and l["viewpoint"]["alt_m"],l["warning"],l["note"],l["utc_s"])
     assert len(looks) > 0.9 * frames
     # The capture holds one command, `any`, which alone may start a new encounter.
     assert (lines[-1]["reply"]["number"], looks[-1]["encounter"]) == (1, 2)
     found = Place(looks[-1]["target"]["lat_deg"], looks[-1]["target"]["lon_deg"])
     assert abs(boat.offset_m(found)) < 10
-    assert lines[0]["utc_s"] == pytest.approx(1_799_077_578.61 + truth["boot_s"][5] - 237.774, abs=0.1)
+    assert lines[0]["utc_s"] == pytest.approx(
+        1_799_077_578.61 + truth["boot_s"][5] - 237.774, abs=0.1
+    )
     assert min(line["viewpoint"]["alt_m"] for line in looks) >= LAKE_M + 10
