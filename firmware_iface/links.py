@@ -184,7 +184,7 @@ def line_baud(name: str, baud: int | None) -> int | None:
     return None if "ttyACM" in Path(name).resolve().name else baud or SERIAL_BAUD
 
 
-def other_readers(name: str) -> list[str]:
+def other_readers(name: str, *, with_maker: bool = False) -> list[str]:
     """Other programs that have a device open to read. Only root sees those of other users."""
     device, virtual, readers = os.path.realpath(name), _is_virtual(name), []
     for process in Path("/proc").glob("[0-9]*") if name.startswith("/") else ():
@@ -197,7 +197,7 @@ def other_readers(name: str) -> list[str]:
             maker = virtual and any(target.endswith("/ptmx") for target in held.values())
             ours = [link for link, target in held.items() if target == device]
             reads = any(link.lstat().st_mode & stat.S_IRUSR for link in ours)
-            if reads and not maker and process.name != str(os.getpid()):
+            if reads and (with_maker or not maker) and process.name != str(os.getpid()):
                 readers.append(f"{(process / 'comm').read_text().strip()} (pid {process.name})")
     return readers
 

@@ -136,7 +136,8 @@ class MavlinkDecoder(MavlinkPackets):
         return self._read_estimator(sender, fields[5], doubts)
 
     def _read_px4_estimator(self, sender: Sender, fields: Fields) -> list[Sample]:
-        return self._read_estimator(sender, fields[9], dialect.ESTIMATOR_GPS_GLITCH)
+        # PX4 flags a glitch for one rejected fix, and a constant position whenever it is at rest.
+        return self._read_estimator(sender, fields[9], 0)
 
     def _read_estimator(self, sender: Sender, flags: int, doubts: int) -> list[Sample]:
         """Both autopilots use the same bit for a good position on the earth."""

@@ -67,5 +67,5 @@ def _findings(config: Config, path: Path, seconds: float) -> Iterator[Finding]:
             yield from listener.listen(seconds)
         except InputError as error:
             yield Finding("FAIL", "inputs", str(error))
-    yield from preparation.check_area(config, listener.own and listener.own.place)
+    yield from preparation.check_area(config, listener.own.place if listener.own else None)
     yield time_frames(config, model)

@@ -101,7 +101,7 @@ class Loop:
             return None
 
     def _sift(self, event: Event) -> Event | None:
-        return self._sifter.reduce(event, self._pipeline.adviser._scanner.last_search)
+        return self._sifter.reduce(event, self._pipeline.adviser.scanner.last_search)
 
     def _warn_of_model(self) -> None:
         objection = self._pipeline.adviser.mission.planner.router.objection

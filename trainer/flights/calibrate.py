@@ -16,8 +16,8 @@ from nextlook.onboard.config import Config
 from nextlook.onboard.core.senses import Senses
 from nextlook.onboard.dsp.radar import HANN_NOISE_BINS, Calibration
 from nextlook.onboard.logs.replay import logged_events
-from nextlook.onboard.tracking.sight import Sight
 from nextlook.onboard.tracking.scan import Scanner
+from nextlook.onboard.tracking.sight import Sight
 
 #: A calibrated radar gives a peak power of 1 for one square metre at this range.
 UNIT_RANGE_M = 2000.0

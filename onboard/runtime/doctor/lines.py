@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nextlook.firmware_iface.errors import InputError
-from nextlook.firmware_iface.links import BITS_PER_BYTE, SERIAL_BAUD, claim_link, open_link
+from nextlook.firmware_iface.links import (
+    BITS_PER_BYTE,
+    SERIAL_BAUD,
+    claim_link,
+    open_link,
+    other_readers,
+)
 from nextlook.firmware_iface.samples import Frame, IfFrame, Profile
 from nextlook.onboard.config import Config, Input
 from nextlook.onboard.runtime.doctor.finding import Finding
@@ -24,6 +30,8 @@ def check_port(subject: str, address: str, baud: int | None, *, is_input: bool) 
         if Path(address).exists() and not os.access(address, os.R_OK | os.W_OK):
             hint = f"; add this user to the group {Path(address).group()}"
         return Finding("FAIL", subject, f"{error}{hint}")
+    if holders := ", ".join(other_readers(address, with_maker=True)):
+        return Finding("warn", subject, f"{address} opens, but is also held by {holders}")
     return Finding("ok", subject, f"{address} opens")
 
 
