@@ -1,4 +1,4 @@
-"""Command-line options that `rcs` and `simulate` share."""
+"""Command-line options that `rcs`, `simulate` and `assess` share."""
 
 import argparse
 import math
@@ -52,10 +52,14 @@ def parse_arguments(parser: argparse.ArgumentParser, argv: Sequence[str]) -> arg
     return parser.parse_args(words)
 
 
+def mesh_fields(options: argparse.Namespace) -> dict[str, Any]:
+    """Those of MeshSpec that the options give."""
+    given = vars(options) | {"materials": dict(options.part)}
+    return {name: given[name] for name in MeshSpec.__annotations__ if given.get(name) is not None}
+
+
 def mesh_spec(options: argparse.Namespace, **fields: Any) -> MeshSpec:
-    given = vars(options) | {"materials": dict(options.part)} | fields
-    table = {name: given[name] for name in MeshSpec.__annotations__ if given.get(name) is not None}
-    return parse(MeshSpec, table, "option")
+    return parse(MeshSpec, mesh_fields(options) | fields, "option")
 
 
 def job_options(options: argparse.Namespace) -> dict[str, Any]:

@@ -13,13 +13,18 @@ from nextlook.firmware_iface.samples import IfFrame
 from nextlook.onboard.base.settings import bounded
 from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.jobs import run_jobs
-from nextlook.trainer.sim.echo import Echo, Sea, View
+from nextlook.trainer.sim.echo import Echo, Sea, View, packing_of
 from nextlook.trainer.sim.library import Boat, build_target
 
 #: The residual error of a gimbal that a boresighted camera keeps on the boat.
 POINTING_SIGMA_DEG = 0.12
 
+#: A boat lies up to this far from its row's middle, so that its place gives nothing away.
+OFFSET_BINS = 10
+
+# Room for the noise floor's window, with a small boat inside it.
 _MIN_ROW_BINS = 160
+# Labels of aspect are only as good as the boat's compass.
 _COMPASS_SIGMA_DEG = 1.0
 
 
@@ -33,6 +38,8 @@ class Spread:
     #: Above the water. If given, it and the range set the depression.
     height_m: tuple[float, float] | None = bounded(None, 0, 1e5)
     wave_height_m: tuple[float, float] = bounded((0.1, 0.6), 0, 6)
+    #: The aircraft's, in any direction. Crossing the line of sight spreads a boat's Doppler.
+    speed_mps: float = bounded(0.0, 0, 300)
     #: Instead of what the radar equation gives.
     snr_db: tuple[float, float] | None = bounded(None, -20, 60)
     #: Evenly spaced round the boat. Their looks make one encounter.
@@ -45,7 +52,9 @@ class Spread:
 
 
 #: Where drones fly with the paper's radar: from just over the masts to the usual legal ceiling.
-FLOWN = Spread(range_m=(400.0, 1200.0), height_m=(15.0, 120.0), wave_height_m=(0.1, 1.0))
+FLOWN = Spread(
+    range_m=(400.0, 1200.0), height_m=(15.0, 120.0), wave_height_m=(0.1, 1.0), speed_mps=15.0
+)
 
 
 @dataclass(frozen=True)
@@ -85,6 +94,7 @@ def all_round_deg(looks: int) -> list[float]:
 def _echoes(survey: LookBatch) -> Iterator[tuple[View, Echo]]:
     given = survey.conditions
     rng = np.random.default_rng([survey.hull, *survey.boat.label.encode()])
+    (courses,) = rng.spawn(1)
     # A mesh is traced for one sea, so each hull floats in its own.
     target = build_target(survey.boat, given.radar, rng.uniform(*given.wave_height_m), survey.hull)
     for aspect_deg in survey.aspects_deg:
@@ -99,6 +109,7 @@ def _echoes(survey: LookBatch) -> Iterator[tuple[View, Echo]]:
                 range_m,
                 depression_deg,
                 pointing_error_deg=complex(*rng.normal(0, POINTING_SIGMA_DEG, 2)),
+                sideways_mps=given.speed_mps * math.sin(courses.uniform(0, math.tau)),
             )
             echo = Echo(given.radar, Sea(rng.uniform(*given.wave_height_m)), target, view, rng)
             if given.snr_db is not None:
@@ -114,8 +125,8 @@ def profiles(survey: LookBatch) -> dict[str, NDArray[Any]]:
     )
     rows, views = [], []
     for view, echo in _echoes(survey):
-        # Cut at a random offset, so that where the target lies gives nothing away.
-        middle = round(view.range_m / given.radar.range_bin_m) + int(rng.integers(-10, 11))
+        middle = round(view.range_m / given.radar.range_bin_m)
+        middle += int(rng.integers(-OFFSET_BINS, OFFSET_BINS + 1))
         first = middle - survey.bins // 2
         rows.append(echo.profile(range(first, first + survey.bins)))
         views.append(view)
@@ -148,12 +159,14 @@ def simulate(
 
 def frames(planned: list[LookBatch]) -> Iterator[IfFrame]:
     """Raw frames of the same looks, as from a radar that circles a boat heading north."""
+    radar = planned[0].conditions.radar
     looks = (look for survey in planned for look in _echoes(survey))
     for sequence, (view, echo) in enumerate(looks, 1):
         yield IfFrame(
             sequence=sequence,
-            time_s=sequence * planned[0].conditions.radar.frame_interval_s,
+            time_s=sequence * radar.frame_interval_s,
             azimuth_deg=(view.aspect_deg + 180) % 360,
             depression_deg=view.depression_deg,
             samples=echo.if_samples(),
+            packing=packing_of(radar),
         )

@@ -22,6 +22,7 @@ HEIGHT_M = 15.0
 
 # The paper's two boats: their numbers of profiles and mean ranges. Further boats take turns.
 _RUNS = ((516, 650.0), (525, 500.0))
+RANGES_M = _RUNS[1][1], _RUNS[0][1]
 _AHRS_INTERVAL_S = 0.01724
 _START_UTC_S = datetime(2026, 3, 3, 1, 0, tzinfo=UTC).timestamp()
 _RUN_INTERVAL_S = 1800.0
