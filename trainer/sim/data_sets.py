@@ -38,7 +38,7 @@ class Spread:
     #: Above the water. If given, it and the range set the depression.
     height_m: tuple[float, float] | None = bounded(None, 0, 1e5)
     wave_height_m: tuple[float, float] = bounded((0.1, 0.6), 0, 6)
-    #: The aircraft's, in any direction. Crossing the line of sight spreads a boat's Doppler.
+    #: The aircraft crosses the line of sight at up to this, which spreads a boat's Doppler.
     speed_mps: float = bounded(0.0, 0, 300)
     #: Instead of what the radar equation gives.
     snr_db: tuple[float, float] | None = bounded(None, -20, 60)
@@ -109,7 +109,7 @@ def _echoes(survey: LookBatch) -> Iterator[tuple[View, Echo]]:
                 range_m,
                 depression_deg,
                 pointing_error_deg=complex(*rng.normal(0, POINTING_SIGMA_DEG, 2)),
-                sideways_mps=given.speed_mps * math.sin(courses.uniform(0, math.tau)),
+                sideways_mps=given.speed_mps * courses.uniform(-1, 1),
             )
             echo = Echo(given.radar, Sea(rng.uniform(*given.wave_height_m)), target, view, rng)
             if given.snr_db is not None:

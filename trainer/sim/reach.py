@@ -60,7 +60,9 @@ def reach(boat: Boat, radar: Radar) -> Reach:
         along_m = seen.position_m @ toward_radar(aspect_deg, USUAL_DEPRESSION_DEG)
         rows.append((seen.rcs_m2.sum(), detection_range_m(radar, seen.rcs_m2, along_m)))
     rcs_m2, power_m = np.median(rows, axis=0).tolist()
-    return Reach(boat.label, size_m, rcs_m2, power_m, max(radar.max_range_m - size_m[0] / 2, 0))
+    return Reach(
+        boat.label, size_m, rcs_m2, power_m, max(radar.max_range_m - size_m.item(0) / 2, 0)
+    )
 
 
 def check_reach(reaches: Sequence[Reach], range_m: tuple[float, float], source: str) -> None:

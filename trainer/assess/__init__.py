@@ -1,0 +1,1 @@
+"""Whether a radar would tell some boats apart, found by simulation before anyone flies."""
