@@ -30,6 +30,8 @@ _RANGES = 5
 _RANGE_RATIO = 6
 # An orbit further out than three times the configured range is too slow to be worth trying.
 _FARTHEST_VIEWS = 3
+# Data sheets flatter, so the range that is recommended aims to leave 6 dB to spare.
+_SPARE_RANGE = math.sqrt(2)
 # A drone keeps two boat lengths away at the very least, and twice its own height.
 _LEAST_LENGTHS, _LEAST_HEIGHTS = 2, 2
 # Significant wave heights at the top of sea states 1, 2, 3 and 4.
@@ -76,7 +78,8 @@ def assess(
     trials = orbits.trials(model, [_usual_setting(config, each_m) for each_m in ranges_m])
     passing = [each for each in trials if _will_do(each.outcome)]
     if passing:
-        chosen = min(passing, key=lambda each: abs(math.log(each.outcome.range_m / wanted_m)))
+        aim_m = min(wanted_m, weakest.range_m / _SPARE_RANGE)
+        chosen = min(passing, key=lambda each: abs(math.log(each.outcome.range_m / aim_m)))
     else:
         chosen = max(trials, key=lambda each: (each.outcome.accuracy or 0, each.outcome.detected))
     by_height, by_sea = _neighbours(orbits, model, chosen)

@@ -114,7 +114,9 @@ class Orbits:
         ]
 
     def _detected(self, batch: LookBatch, arrays: Arrays) -> Bools:
-        return reach.detected(arrays["profiles"], self.config.radar, batch.boat.size_m.max())
+        radar = self.config.radar
+        found = reach.detected(arrays["profiles"], radar, batch.boat.size_m.max())
+        return found & (arrays["range_m"] < radar.max_range_m)
 
     def _ring(self, batch: LookBatch, arrays: Arrays) -> _Ring:
         # The aircraft knows where it is, but not which way the boat points.
