@@ -38,9 +38,9 @@ class Wiring(contextlib.ExitStack):
 
     def connect(self, config: Config, decoders: Mapping[str, Decoder]) -> list[Output]:
         for name, source in config.inputs.items():
-            self.port(
-                source.port, source.baud, name, _MAVLINK_PAUSE_S * (source.decoder == "mavlink")
-            )
+            # A file is paced by its own baud rate.
+            gathers = source.decoder == "mavlink" and not source.port.startswith("file://")
+            self.port(source.port, source.baud, name, _MAVLINK_PAUSE_S * gathers)
             # The card must be recording before the radar starts.
             if source.card_port is not None:
                 dca1000_card.start(source.card_port, source.port, source.options)
