@@ -1,5 +1,6 @@
 """How a radar with several channels orders the words of one chirp."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -23,21 +24,31 @@ class Packing:
     q_first: bool = False
 
     def count(self, axis: str) -> int:
-        return math.prod(length for name, length in self.axes if name == axis)
+        return _count(self.axes, axis)
 
     @property
     def words(self) -> int:
         return math.prod(length for _, length in self.axes)
 
     def unpack(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """Rows of words as rows × transmitters × receivers × samples."""
-        order = sorted(range(len(self.axes)), key=lambda each: _ORDER.index(self.axes[each][0]))
-        words = rows.reshape(-1, *(length for _, length in self.axes))
-        words = words.transpose(0, *(1 + each for each in order))
-        if self.count("part") == 2:
-            first, second = words[..., 0], words[..., 1]
-            i, q = (second, first) if self.q_first else (first, second)
-            words = np.multiply(q, np.complex64(1j), dtype=np.complex64, order="C")
-            words += i
-        shape = len(rows), *(self.count(axis) for axis in _ORDER[:3])
-        return words.reshape(shape)
+        """Rows of real words as rows × transmitters × receivers × samples."""
+        places = _places(self)
+        words = rows.take(places, axis=1, mode="clip")
+        if places.shape[-1] == 2:
+            words = words.astype(np.float32, copy=False).view(np.complex64)
+        return words[..., 0]
+
+
+@functools.lru_cache(maxsize=64)
+def _count(axes: tuple[tuple[str, int], ...], axis: str) -> int:
+    return math.prod(length for name, length in axes if name == axis)
+
+
+@functools.lru_cache(maxsize=8)
+def _places(packing: Packing) -> NDArray[np.intp]:
+    """Where each word lies in a row, by transmitter, receiver, sample and part."""
+    names, lengths = zip(*packing.axes, strict=True)
+    order = sorted(range(len(names)), key=lambda each: _ORDER.index(names[each]))
+    places = np.arange(packing.words).reshape(lengths).transpose(order)
+    places = places.reshape([packing.count(axis) for axis in _ORDER])
+    return np.ascontiguousarray(places[..., ::-1] if packing.q_first else places)

@@ -4,7 +4,6 @@ import argparse
 import dataclasses
 import logging
 import math
-import tomllib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -34,6 +33,7 @@ from nextlook.firmware_iface.samples import (
     VesselFacts,
 )
 from nextlook.onboard.base.writing import json_line
+from nextlook.onboard.commands.raw_options import decoder_option
 from nextlook.onboard.config import Config, load_config
 from nextlook.onboard.dsp.radar import Radar, with_waveform
 from nextlook.onboard.tracking.sifting import averaged, uncalibrated_scanner
@@ -90,7 +90,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     parser.add_argument(
         "--option",
         metavar="KEY=VALUE",
-        type=_option,
+        type=decoder_option,
         action="extend",
         nargs="+",
         default=[],
@@ -175,16 +175,6 @@ def _returns(frame: IfFrame, config: Config | None) -> Iterator[dict[str, Any]]:
             "rate_mps": config and round(rate_mps, 3),
             "off_axis_deg": each.off_axis_deg and round(each.off_axis_deg, 1),
         }
-
-
-def _option(text: str) -> tuple[str, Any]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
-    try:
-        return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return key, value
 
 
 def _record(sample: Sample) -> dict[str, Any]:

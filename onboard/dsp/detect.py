@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from nextlook.onboard.base.arrays import Bools, Floats, Ints, pick
+from nextlook.onboard.base.arrays import Floats, Ints, pick
 
 #: The longest target expected, unless the configuration says otherwise.
 LONGEST_BINS = 64
@@ -95,23 +95,16 @@ def _censored_median(rows: Floats, threshold: float) -> Floats:
     return np.asarray(np.maximum(pick(ordered, quiet // 2), TINY_POWER))
 
 
-def _above(profiles: Floats, level: Floats, blind_bins: int, falling: bool = False) -> Bools:
-    """The bins over `level`, less transmitter leakage: the blind zone, and its unbroken skirt.
-
-    If the skirt must be `falling`, an echo that stands on it ends it.
-    """
-    above = profiles > level
-    if blind_bins > 0:
+def _skirt_bins(profile: Floats, level: Floats, blind_bins: int) -> int:
+    """How far transmitter leakage reaches: over the blind zone, and down its unbroken skirt."""
+    lowest = math.inf
+    for index in range(blind_bins, len(profile)):
+        power = profile.item(index)
         # Followed to half the level, or noise would cut the skirt's tail off as a target.
-        skirt = profiles > level / 2
-        if falling:
-            beyond = profiles[..., blind_bins:]
-            skirt[..., blind_bins:] &= beyond <= _SKIRT_RISE * np.minimum.accumulate(
-                beyond, axis=-1
-            )
-        skirt[..., :blind_bins] = True
-        above &= ~np.logical_and.accumulate(skirt, axis=-1)
-    return above
+        if power <= level.item(index % len(level)) / 2 or power > _SKIRT_RISE * lowest:
+            return index
+        lowest = min(lowest, power)
+    return len(profile)
 
 
 def blind_zone_bins(bins: int) -> int:
@@ -147,7 +140,10 @@ def detect(
     threshold, span_bins = detection_threshold(looks), max(SPAN_BINS, 2 * longest_bins)
     floor = noise_floor(profile[None], threshold, span_bins)[0]
     level = threshold * floor
-    (hits,) = _above(profile, level, blind_bins, falling=True).nonzero()
+    above = profile > level
+    if blind_bins > 0:
+        above[: _skirt_bins(profile, level, blind_bins)] = False
+    (hits,) = above.nonzero()
     if not len(hits):
         return []
     gap_bins = gap_bins or max(longest_bins // 3, 1)
@@ -176,6 +172,9 @@ def detect(
 def strongest_returns(profiles: Floats, span_bins: int = SPAN_BINS) -> tuple[Ints, Floats]:
     """For rows known to hold a target: its strongest bin, and the floor there."""
     floor = noise_floor(profiles, _MIN_THRESHOLD, span_bins)
-    above = _above(profiles, _MIN_THRESHOLD * floor, blind_zone_bins(profiles.shape[1]))
+    # All rows at once, so a skirt is not asked to fall, as `_skirt_bins` asks of one row.
+    skirt = profiles > _MIN_THRESHOLD / 2 * floor
+    skirt[:, : blind_zone_bins(profiles.shape[1])] = True
+    above = (profiles > _MIN_THRESHOLD * floor) & ~np.logical_and.accumulate(skirt, axis=-1)
     peaks = np.where(above.any(axis=1), (profiles * above).argmax(axis=1), profiles.argmax(axis=1))
     return peaks, floor[np.arange(len(peaks)), peaks % floor.shape[1]]

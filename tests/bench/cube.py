@@ -151,13 +151,14 @@ def live(path, port, frames):
     yield "cube_log_kb_per_s", logged / 1e3 / LIVE_S, "kB/s"
 
 
-def doppler_gain(trials=100, false_alarms=1e-3):
+def doppler_gain(trials=300, false_alarms=1e-3):
     """How weak a boat each method finds in half the frames.
 
     Every method's threshold is the level that empty sea passes in the same share of range bins.
     Doppler takes the strongest of all its bands, so it pays for not knowing the boat's speed.
     """
-    gate, boat = range(10, 230), slice(110, 137)
+    # Nearer than this, the sea and not the noise would set every threshold.
+    gate, boat = range(100, 230), slice(20, 47)
 
     def profiles(frame):
         power = DopplerMap(frame, RADAR, VIEW.rate_mps, gate, np.float32(1)).power
@@ -170,11 +171,11 @@ def doppler_gain(trials=100, false_alarms=1e-3):
     levels = np.quantile([profiles(frame) for frame in empty], 1 - false_alarms, axis=(0, 2))
     # A strong boat, scaled down into the empty frames, brings next to no noise or sea of its own.
     boats = [
-        (echo(dataclasses.replace(VIEW, aspect_deg=18 * seed), seed, gain_db=30).if_samples())
+        (echo(dataclasses.replace(VIEW, aspect_deg=18 * seed), seed, gain_db=15).if_samples())
         - echo(VIEW, seed, None, gain_db=-60).if_samples().astype(np.float32)
         for seed in range(FRAMES)
     ]
-    steps_db, found = np.arange(-58, -29, 2.0), []
+    steps_db, found = np.arange(-42, -17, 1.5), []
     for step_db in steps_db:
         hits = []
         for sea, strong in zip(empty[: 2 * FRAMES], 2 * boats, strict=True):

@@ -1,6 +1,7 @@
 """A fast-chirp radar, and the bytes that TI's capture card makes of its frames."""
 
 import struct
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ from nextlook.trainer.sim.echo import Echo, Sea, packing_of
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 CFG = (DEPLOY / "ti-dca1000.cfg").read_text()
-RADAR = load_config(DEPLOY / "ti-dca1000.toml").radar
+# With 15 dB more than the bare board, it finds a small boat at every range that it samples.
+RADAR = replace(load_config(DEPLOY / "ti-dca1000.toml").radar, transmit_dbm=27.0)
 CALM = Sea(0.3)
 
 
