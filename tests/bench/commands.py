@@ -5,11 +5,13 @@ All inputs are simulated from a fresh seed. Set ONLY to a word to time just the 
 
 import dataclasses
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import trimesh
@@ -17,13 +19,14 @@ import trimesh
 from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.cli import COMMANDS
+from nextlook.trainer.mesh.geometry.boats import BOATS
 from nextlook.trainer.rig.stock_model import stock_model
 from nextlook.trainer.sim.boats import DESIGNS
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
 from tests.bench import flight_speed, frame
-from tests.support import COMMAND, simulated
+from tests.support import COMMAND, reflector, simulated
 from tests.support.field import save_looks, write_log
-from tests.trainer.flights import test_calibrate
+from tests.support.radars import SHORT_RANGE
 
 SEED = int.from_bytes(os.urandom(3))
 TEN = list(DESIGNS)[:10]
@@ -50,7 +53,8 @@ def timed(*arguments, program=COMMAND):
     launch = [sys.executable, "-S", "-c", LAUNCHER, *program, *map(str, arguments)]
     result = subprocess.run(launch, capture_output=True, text=True)
     status, wall_s, peak_mb = result.stdout.split()
-    assert status == "0", (arguments, result.stderr)
+    answered_no = arguments[0] == "assess" and os.waitstatus_to_exitcode(int(status)) == 1
+    assert status == "0" or (answered_no and not result.stderr), (arguments, result.stderr)
     return float(wall_s), float(peak_mb)
 
 
@@ -93,8 +97,8 @@ def cases(times, library):
     Path("hil.toml").write_text(
         f"seed = {SEED}\nduration_s = {15 * times}\nstop_at_decision = false"
     )
-    Path("radar.toml").write_text(test_calibrate.CONFIG)
-    reflector = test_calibrate.record(Path("logs"), Path("radar.toml"), 50, 20 * times)
+    Path("radar.toml").write_text(reflector.CONFIG)
+    corner_log = reflector.record(Path("logs"), Path("radar.toml"), 50, 20 * times)
     side = round(36 * times**0.5)
     trimesh.creation.uv_sphere(2, count=(side, side)).export("sphere.stl")
 
@@ -112,16 +116,16 @@ def cases(times, library):
     for command in ("replay", "inspect", "report", "export"):
         yield f"{command}_log", command, "flight.nll"
     yield "import_log", "import", "flight.nll", "--label", "launch", "-o", "flown.npz"
-    yield "calibrate_log", "calibrate", reflector, *test_calibrate.WHERE
+    yield "calibrate_log", "calibrate", corner_log, *reflector.WHERE
     yield "decode_capture", "decode", "native", "capture.bin"
     yield "hil_duration", "hil", "hil.toml", "--model", "../ten.nlm"
     yield "simulate_looks", "simulate", "--looks", 500 * times, "--seed", SEED, "-o", "sim.npz"
+    yield "assess_classes", "assess", "../paper.toml", *(f"generated-{n}" for n in range(2 * times))
     yield "rcs_faces", "rcs", "sphere.stl", "--aspects", "0:360:30"
 
 
 def growth(folder, library):
     readings = {}
-    timed("rcs", "skiff", "--aspects", 0)  # compiles
     for times in (1, 10):
         (folder / str(times)).mkdir()
         os.chdir(folder / str(times))
@@ -136,6 +140,29 @@ def growth(folder, library):
     yield "worst_memory_growth", max(each[1] for each in ratios), "ratio"
     if ("classify_large", 10) in readings:
         yield "classify_looks_per_s", 200_000 / readings["classify_large", 10][0], "1/s"
+
+
+def meshes():
+    """Each library and assessment begins with an empty cache of views."""
+    for name, text in (("paper", "[radar]"), ("board", SHORT_RANGE)):
+        Path(f"{name}.toml").write_text(text)
+    if os.environ.get("ONLY", "") not in "library assess rcs":
+        return
+    timed("simulate", "skiff", "--looks", 2, "-o", "compiles.npz")
+    with mock.patch.dict(os.environ, XDG_CACHE_HOME=str(Path("cache").absolute())):
+        library_s, _ = timed("simulate", *BOATS, "--seed", SEED, "-o", "boats.npz")
+        yield "library_s", library_s, "s"
+        training_s, _ = timed("train", "boats.npz", "-o", "boats.nlm")
+        yield "library_and_training_s", library_s + training_s, "s"
+        for name in ("paper", "board"):
+            shutil.rmtree("cache")
+            yield f"assess_six_meshes_{name}_s", timed("assess", f"{name}.toml", *BOATS)[0], "s"
+    trimesh.creation.uv_sphere(2, count=(197, 197)).export("fine.stl")
+    one_s, many_s = (
+        timed("rcs", "fine.stl", "--aspects", f"0:{count}:1", "--workers", 1)[0]
+        for count in (1, 41)
+    )
+    yield "rcs_155000_faces_aspect_s", (many_s - one_s) / 40, "s"
 
 
 def fixed_sizes(library):
@@ -162,6 +189,7 @@ def run():
         yield from flight_speed.run()
     with tempfile.TemporaryDirectory() as name:
         os.chdir(name)
+        yield from meshes()
         library = simulated(TEN, looks=720, hulls=3, seed=SEED)
         timed("train", save_looks("ten.npz", library), "-o", "ten.nlm")
         if "ONLY" not in os.environ:

@@ -20,8 +20,9 @@ from tests.support import nextlook, real_data
 FLIGHTS = int(os.environ.get("FLIGHTS", 120))
 # Every fifth of the pack, all scaled to one length so that size gives nothing away.
 NUMBERS = (1, 6, 11, 16, 21, 26)
-# Training draws from 1° to 6° and from waves of 0.1 m to 1 m. Each flight holds its altitude.
-SETTINGS = {"": (42.0, 0.8), "beyond_": (79.0, 1.3)}
+# Training draws from heights of 10 m to 120 m and waves of 0.1 m to 1 m.
+# Each flight holds its altitude.
+SETTINGS = {"": (42.0, 0.8), "beyond_": (200.0, 1.5)}
 
 
 def fly(model_path, paths, alt_m, wave_height_m, seed):

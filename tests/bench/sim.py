@@ -4,10 +4,13 @@ import os
 import resource
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
+import trimesh
 
 from nextlook.onboard.dsp.radar import Radar
+from nextlook.trainer.mesh.geometry.mesh_files import read_mesh
 from nextlook.trainer.mesh.image_sets import simulate_images
 from nextlook.trainer.mesh.sweep import TUBES
 from nextlook.trainer.sim.mesh_target import MeshSpec, mesh_target
@@ -30,6 +33,14 @@ def run():
             boat.scatterers(aspect_deg, 5)
         yield "boat_aspects_per_s", 360 / (time.perf_counter() - start), "1/s"
     yield "sim_peak_rss", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, "MB"
+
+    with tempfile.TemporaryDirectory() as folder:
+        torus = trimesh.creation.torus(5, 1, 1000, 500)
+        for kind in ("stl", "obj", "ply", "glb"):
+            torus.export(path := Path(folder, f"torus.{kind}"))
+            start = time.perf_counter()
+            read_mesh(path)
+            yield f"million_faces_{kind}_s", time.perf_counter() - start, "s"
 
     for name, shape in (references.FLAT | references.CURVED).items():
         for ghz in (10, 94):
