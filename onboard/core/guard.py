@@ -14,6 +14,8 @@ from nextlook.onboard.tracking.poses import Motion
 _MAX_RECKONING_S = 60.0
 # An aircraft this near to its viewpoint has arrived.
 _ARRIVED_M = 15.0
+# A track of one echo is this unsure of its speed, and after a few empty frames of its place.
+_UNMEASURED_MPS, _UNSEEN_M = 4.0, 60.0
 
 
 class Guard:
@@ -80,7 +82,7 @@ class Guard:
         hazard, distance_m = around.nearest()
         inside = f"stand-off broken: {hazard.name} is {distance_m:.0f} m away"
         if safe:
-            return inside if distance_m < standoff_m else None
+            return inside if distance_m < standoff_m else self._unsure(own, hazards)
         way = around.way_out(toward_m)
         if way is None:
             advice["viewpoint"] = None
@@ -101,6 +103,13 @@ class Guard:
         if distance_m < standoff_m and way.closest_m > 0.95 * distance_m:
             return inside
         return f"stand-off cannot be kept: {way.hazard.name} will pass at {way.closest_m:.0f} m"
+
+    def _unsure(self, own: Motion, hazards: Sequence[Hazard]) -> str | None:
+        for hazard in (each for each in hazards if each.sigma_mps > _UNMEASURED_MPS):
+            room_m = abs(own.place.offset_m(hazard.place)) - self._settings.standoff_m
+            if 2 * hazard.sigma_m > max(room_m, _UNSEEN_M):
+                return f"stand-off unsure: {hazard.name} was lost before its speed was known"
+        return None
 
     def _reckoned(self, time_s: float) -> Motion | None:
         """Where the aircraft is if it has gone on following the advice since its last fix."""

@@ -26,6 +26,8 @@ _ACCELERATION_MPS2 = 2.5
 # the stand-off, and the room that a way out aims for, so that it is not needed again at once.
 _DOUBT_SHARE, _ROOM_SHARE = 0.25, 0.75
 _DOUBT_SIGMAS = 2.0
+# A young track is unsure mostly across the beam. A speed over this is taken seriously even so.
+_NOISE_MPS = 1.0
 # Closest approaches that differ by less than this are equally good.
 _TIE_M = 2.0
 # The ways out that are tried: each course, for each multiple of the viewing range.
@@ -54,9 +56,10 @@ class Hazard:
     def likely_mps(self) -> complex:
         """The velocity less what noise alone would give, so that a moored boat stays put."""
         speed_mps = abs(self.velocity_mps)
-        if speed_mps <= self.sigma_mps:
+        noise_mps = min(self.sigma_mps, _NOISE_MPS)
+        if speed_mps <= noise_mps:
             return 0j
-        return self.velocity_mps * (1 - (self.sigma_mps / speed_mps) ** 2)
+        return self.velocity_mps * (1 - (noise_mps / speed_mps) ** 2)
 
 
 class WayOut(NamedTuple):

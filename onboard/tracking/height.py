@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.tracking.beam_proof import BeamProof
 from nextlook.onboard.tracking.poses import Motion
 
 # An antenna's depression errs by about this much in ways that no number of echoes averages out:
@@ -40,8 +41,11 @@ class HeightGauge:
     It believes the radar where they differ, and allows a descent only where they agree.
     """
 
-    def __init__(self, settings: PlannerSettings, level_m: float) -> None:
-        self._settings = settings
+    def __init__(
+        self, settings: PlannerSettings, level_m: float, proof: BeamProof | None = None
+    ) -> None:
+        """Without a `proof`, every measurement is taken on trust."""
+        self._settings, self._proof = settings, proof
         self._level_m = level_m
         #: What the altimeter would read on the water, by the latest measurement.
         self._measured_level_m: float | None = None
@@ -84,16 +88,21 @@ class HeightGauge:
         climb_m = 0.0 if wanted_alt_m is None else wanted_alt_m - own.alt_m
         wanted_m = min(max(height_m + climb_m, lowest_m), highest_m) - height_m
 
-        if doubt := self.disagreement(own):
+        fresh = by_radar_m is not None and own.time_s - self._time_s <= _MAX_AGE_S
+        proven = self._proof is None or self._proof.supports(own.alt_m - height_m)
+        doubt = self.disagreement(own)
+        if self._proof:
+            self._proof.wanted = fresh and not (proven or doubt) and wanted_m < -_NEGLIGIBLE_M
+        if doubt:
             # The radar cannot be misconfigured by a lake, so too low by radar is too low.
             climb_m = max(lowest_m - height_m, 0.0)
-        elif by_radar_m is None or own.time_s - self._time_s > _MAX_AGE_S:
+        elif not (fresh and proven):
             doubt = "the radar has not confirmed the height"
             if height_m < -lowest_m:
                 return Clearance(own.alt_m, "holding height: the altitude is under the water level")
             climb_m = max(wanted_m, 0.0)
         else:
-            low_m, high_m = sorted((by_radar_m, by_altitude_m))
+            low_m, high_m = sorted((height_m, by_altitude_m))
             margin_m = min(_MARGIN_SIGMAS * self._error_m(own), (highest_m - lowest_m) / 2)
             # Within both bounds by both sources, and where that cannot be, above the lower.
             climb_m = max(min(wanted_m, highest_m - high_m), lowest_m - low_m)
