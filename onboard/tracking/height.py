@@ -134,5 +134,5 @@ def implausible_height(
     side = "under the water" if height_m < 0 else "over the water, above planner.max_height_m"
     return (
         f"an altitude of {alt_m:.0f} m is {abs(height_m):.0f} m {side}; "
-        f"check that the water level (target.alt_m) is {level_m or 0:g} m"
+        f"the water level (target.alt_m) is set to {level_m or 0:g} m: correct it"
     )
