@@ -14,8 +14,8 @@ from nextlook.onboard.tracking.poses import Motion
 _MAX_RECKONING_S = 60.0
 # An aircraft this near to its viewpoint has arrived.
 _ARRIVED_M = 15.0
-# A track of one echo is this unsure of its speed, and after a few empty frames of its place.
-_UNMEASURED_MPS, _UNSEEN_M = 4.0, 60.0
+# A track of one or two echoes is this unsure of its speed, and after a few misses of its place.
+_UNMEASURED_MPS, _UNSEEN_M = 2.5, 60.0
 
 
 class Guard:
@@ -83,7 +83,7 @@ class Guard:
         inside = f"stand-off broken: {hazard.name} is {distance_m:.0f} m away"
         if safe:
             return inside if distance_m < standoff_m else self._unsure(own, hazards)
-        way = around.way_out(toward_m)
+        way = around.way_out(toward_m, for_good=viewpoint is None)
         if way is None:
             advice["viewpoint"] = None
             return "stand-off cannot be kept: no leg stays in the flight area"

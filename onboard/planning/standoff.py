@@ -17,6 +17,8 @@ from nextlook.onboard.planning.settings import PlannerSettings
 
 # A boat's course says nothing about later than this.
 _HORIZON_S = 180.0
+# But a way out that is off its line altogether also holds if its speed was misjudged.
+_EVER_S = 3600.0
 # A hovering aircraft is moved this long before a boat would reach the stand-off.
 _NOTICE_S = 30.0
 # A pilot's reaction, and the gentle end of what multirotors do.
@@ -109,7 +111,8 @@ class Surroundings:
         ends_m, speed_mps = np.array([end_m]), self._settings.speed_mps
         flown_s = abs(end_m) / speed_mps
         # From inside the stand-off, a leg need only come no nearer, and end outside.
-        flying_m, resting_m = self._passes_m(0j, self._own_mps, 0.0, ends_m, _HORIZON_S)
+        stay_s = _EVER_S if for_good else _HORIZON_S
+        flying_m, resting_m = self._passes_m(0j, self._own_mps, 0.0, ends_m, stay_s)
         if (flying_m < np.minimum(self._needed_m, np.abs(self._boats_m) - _TIE_M)).any():
             return False
         if for_good:
@@ -126,9 +129,10 @@ class Surroundings:
             self._has_way_out(then_m, onward_mps, for_s, each) for each in (_FEW_LEGS, _LEGS)
         )
 
-    def way_out(self, toward_m: complex) -> WayOut | None:
+    def way_out(self, toward_m: complex, *, for_good: bool) -> WayOut | None:
         """The safe leg that ends nearest to `toward_m`, or else the leg with the widest miss.
 
+        `for_good` prefers an end that is off the boats' lines to one that is merely far ahead.
         None if every leg leaves the flight area.
         """
         ends_m = self._settings.view_range_m * _LEGS
@@ -141,7 +145,10 @@ class Surroundings:
         # A boat that is near already counts only against the legs that let it come nearer.
         unavoidable_m = flying_m.max(axis=1, keepdims=True)
         lost_m = np.minimum(unavoidable_m, self._roomy_m) - flying_m
-        loss_m = np.maximum(lost_m, self._roomy_m - resting_m).clip(0).max(axis=0)
+        ever_m = (
+            self._passes_m(0j, self._own_mps, 0.0, ends_m, _EVER_S)[1] if for_good else resting_m
+        )
+        loss_m = np.maximum(lost_m, self._roomy_m - ever_m).clip(0).max(axis=0)
         passes_m = np.minimum(flying_m, resting_m)
         # But no room elsewhere is worth the widest miss of the boat that comes nearest.
         miss_m = passes_m.min(axis=0).clip(max=self._needed_m.max())

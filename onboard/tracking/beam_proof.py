@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nextlook.onboard.planning.survey import MAX_CONTACTS
 
-# A probe aims this many beamwidths under the boat, which costs a beam of the configured width 15 dB.
+# A probe aims this many beamwidths under the boat, which should cost the echo 15 dB.
 _PROBE_WIDTHS = 0.8
 # Half of that. A boat seldom fades by so much from one look to the next, let alone twice.
 _WEAKER_DB, _PROBES = 7.5, 2
