@@ -84,8 +84,8 @@ class Navigation:
         self._compasses = {"own": Compasses(), "target": Compasses()}
         self.gimbals = Gimbals(config.antenna, self._compasses["own"])
         self.ais = AisPicture()
-        #: By port, the role and the word of each navigator that is in trouble.
-        self._troubled: dict[str, tuple[str, FixState]] = {}
+        #: By role and port, the latest word of each navigator that has had trouble.
+        self._states: dict[tuple[str, str], FixState] = {}
         #: By role, when a heading could last not be used, and why.
         self._unused: dict[str, tuple[float, str]] = {}
         self._attitude_rate = _RateMeter()
@@ -95,7 +95,8 @@ class Navigation:
         """Samples that are no kind of pose are passed over."""
         true_s = time_s - self._lag_s if source.role == "own" else time_s
         if type(sample) is Position:
-            if source.port not in self._troubled or self._troubled[source.port][1].usable:
+            state = self._states.get((source.role, source.port)) if self._states else None
+            if state is None or state.usable:
                 self._fixes[source.role].add(true_s, sample)
         elif type(sample) is Attitude:
             self._add_attitude(source, true_s, sample)
@@ -106,18 +107,15 @@ class Navigation:
         elif isinstance(sample, VesselFacts):
             self.ais.add_facts(sample)
         elif isinstance(sample, FixState):
-            self._troubled[source.port] = source.role, sample
+            self._states[source.role, source.port] = sample
             if not sample.usable:
                 self._fixes[source.role] = Fixes()
-            elif sample.trouble is None:
-                del self._troubled[source.port]
 
     def warnings(self, time_s: float) -> list[str]:
         """What the pilot must be told first, in plain words."""
-        told = [state.trouble for role, state in self._troubled.values() if role == "own"]
-        if not told and self._fixes["own"].frozen:
-            return ["the aircraft's position is frozen"]
-        return [trouble for trouble in told if trouble]
+        states = [state for (role, _), state in self._states.items() if role == "own"]
+        told = [state.trouble for state in states if state.trouble]
+        return told or ["the aircraft's position is frozen"] * self._fixes["own"].frozen
 
     def faults(self) -> list[str]:
         """Why poses that do arrive are not used, or not good."""
