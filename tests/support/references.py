@@ -91,7 +91,7 @@ def plate_errors_db(polarisation):
 
 def duct_error_db(polarisation, tubes):
     """Against the measured box with an S-shaped duct, whose mouth faces aspect 180."""
-    body = metal(read_mesh(real_data("rcs/Cobra-Duct_Camera_Box_s6.stl")).triangles_m / 32)
+    body = metal(read_mesh(real_data("rcs/Cobra-Duct_Camera_Box_s6.stl")).mesh.triangles_m / 32)
     name = f"meas_rcs.IIIS.B.s1.f11.{polarisation[0]}.txt"
     return _errors_db(body, name, polarisation, 180, tubes)[1].mean()
 
