@@ -26,6 +26,7 @@ from nextlook.onboard.recognition.belief import Look
 from nextlook.onboard.team.fusion import Fusion
 from nextlook.onboard.team.team import Team
 from tests.fuzz import decoders
+from tests.support import autopilot_logs
 
 ROOT = Path(__file__).parents[2]
 KEY = b"k" * 32
@@ -152,7 +153,44 @@ def team_seeds():
     return [report.to_bytes() for report in other.reports(0.5)]
 
 
+def read_flight_area(data):
+    from nextlook.onboard.planning.area_files import read_area
+
+    read_area(as_file(data, "area" + {b"<": ".kml", b" ": ".plan"}.get(data[:1], ".geojson")))
+
+
+def area_seeds():
+    ring = [[138.0, -34.0], [138.1, -34.0], [138.1, -34.1]]
+    circles = [{"inclusion": False, "circle": {"center": [-34.02, 138.08], "radius": 50}}]
+    fence = {"polygons": [{"polygon": [each[::-1] for each in ring]}], "circles": circles}
+    kml = "<kml><Polygon><outerBoundaryIs><coordinates>1,1 2,1 2,2</coordinates></outerBoundaryIs>"
+    texts = json.dumps({"type": "Polygon", "coordinates": [ring]}), f"{kml}</Polygon></kml>"
+    return [each.encode() for each in (*texts, " " + json.dumps({"geoFence": fence}))]
+
+
+def read_heading_log(data):
+    from nextlook.trainer.field.tracks.rows import LogSettings
+    from nextlook.trainer.field.tracks.vehicle_log import read_vehicle_log
+
+    name = "boat" + {b"\xa3\x95": ".bin", b"UL": ".ulg"}.get(data[:2], ".txt")
+    read_vehicle_log(as_file(data, name), LogSettings())
+
+
+def heading_log_seeds():
+    ticks = np.arange(3.0) + np.array([[9], [1.8e9], [70], [-34], [138], [5]])
+    return [
+        autopilot_logs.dataflash(*ticks),
+        autopilot_logs.ulog(*ticks),
+        b"datetime(utc),yaw,lat,lon\n" + b"2026-05-03 14:05:00,70,-34,138\n" * 3,
+        b"UTC_Year\tUTC_Month\tUTC_Day\tUTC_Second\tSampleTimeFine\tYaw\n2026\t5\t3\t0\t9\t20\n",
+        b"2026-05-03T14:05:00Z $HEHDT,70.0,T\n\\c:1777817101*00\\$HCHDG,82.0,,,8,E\n",
+        b"$GPRMC,140500,A,3446.8,S,13828.8,E,4,75,030526,8,E,A\n$HEHDT,70.0,T\n" * 2,
+    ]
+
+
 TARGETS = {
+    "area": (read_flight_area, area_seeds),
+    "headings": (read_heading_log, heading_log_seeds),
     "team": (hear_team, team_seeds),
     "model": (read_model, model_seeds),
     "config": (read_config, config_seeds),

@@ -69,7 +69,14 @@ def test_an_autopilots_log_gives_heading_and_place_in_utc(tmp_path, capfd, name,
     at_s = START_S + CHECKED_S
     assert log.places.at(at_s) == pytest.approx(lat_deg(CHECKED_S) + 138j, abs=2e-7)
     assert log.altitudes_m.at(at_s).real == pytest.approx(40 + CHECKED_S, abs=0.01)
-    assert capfd.readouterr() == ("", "")
+    assert (capfd.readouterr(), log.notes) == (("", ""), ())
+
+
+def test_a_dataflash_log_that_cannot_be_read_to_its_end_says_so(tmp_path):
+    whole = autopilot_logs.dataflash(*ticks())
+    middle = whole.index(b"\xa3\x95\x01", len(whole) // 2)
+    log = read(tmp_path, "1.bin", whole[:middle] + b"\xa3\x95\x77" + whole[middle:])
+    assert "damaged, and only the first 5" in log.notes[0]
 
 
 def test_a_dataflash_log_reads_as_pymavlink_reads_it_one_message_at_a_time(tmp_path):

@@ -1,5 +1,6 @@
 """ArduPilot's own logs: `.BIN`, and the text that Mission Planner makes of one."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,9 +20,14 @@ Columns = Mapping[str, Floats]
 _MESSAGES = ("ATT", "AHR2", "GPS", "POS")
 # Every log begins by defining its messages, though one sent over a radio may lose the first few.
 _DEFINITION, _DEFINED_WITHIN_BYTES = b"\xa3\x95\x80", 4096
-_HEADER_BYTES = 3
+_SYNC, _HEADER_BYTES, _MAX_MESSAGE_BYTES = _DEFINITION[:2], 3, 255
 _FIX_3D = 3
-_REFUSAL = "not an ArduPilot log, or a damaged one"
+_REFUSAL = "not an ArduPilot log, or one that is damaged or older than 2014"
+
+
+class _Index(DFReader.DFReader_binary):  # type: ignore[misc]
+    def init_clock(self) -> None:
+        """Not needed, and in a log without GPS it would unpack every message."""
 
 
 def read_dataflash(path: Path, settings: LogSettings) -> Rows:
@@ -30,9 +36,16 @@ def read_dataflash(path: Path, settings: LogSettings) -> Rows:
         if _DEFINITION not in file.read(_DEFINED_WITHIN_BYTES):
             raise InputError("not an ArduPilot log, the only kind of .bin that is read as a log")
     with refusing(_REFUSAL), hushed():
-        log = DFReader.DFReader_binary(str(path))
+        log = _Index(str(path))
+        log.filehandle.close()
         names = [name for name in _MESSAGES if name in log.name_to_id]
-        return _rows({name: each for name in names if (each := _indexed(log, name))})
+        rows = _rows({name: each for name in names if (each := _indexed(log, name))})
+        # pymavlink stops at a message that the log has not defined.
+        end = max(each[-1] for each in log.offsets if each) + _MAX_MESSAGE_BYTES
+        if log.data_map.find(_SYNC, end) < 0:
+            return rows
+    note = f"it is damaged, and only the first {end / log.data_len:.0%} of it can be read"
+    return dataclasses.replace(rows, notes=(note,))
 
 
 def read_dataflash_text(path: Path, settings: LogSettings) -> Rows:

@@ -20,7 +20,7 @@ _ELAPSED = "time_millisecond"
 _XSENS_UTC = tuple(f"utc_{each}" for each in ("year", "month", "day", "hour", "minute", "second"))
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 _UTC_RESOLVED = 4
-# Without UTC it has a 32-bit count of tenths of a millisecond.
+# Without UTC it has a 32-bit count of tenths of a millisecond, or in an Xsens DOT of microseconds.
 _TICKS, _TICK_S = "sampletimefine", 1e-4
 
 #: Every column that may bear on the time.
@@ -93,4 +93,4 @@ def _from_parts_s(table: Table, settings: LogSettings) -> Floats:
             f"no column gives the time; name one with --{settings.use}-column time=NAME"
         )
     ticks[counted] = np.unwrap(ticks[counted], period=2**32)
-    return ticks * _TICK_S
+    return ticks * (1e-6 if "euler_z" in table.names else _TICK_S)
