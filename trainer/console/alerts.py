@@ -134,7 +134,7 @@ def alerts_for(advice: Advice, health: Message | None, faulty_s: float) -> list[
     if trouble := _PLANS.get(advice["plan"] or ""):
         alerts.append(trouble)
     for name, traffic in health["inputs"].items() if health else ():
-        if remedy := _INPUT_REMEDIES.get(traffic["trouble"]):
+        if remedy := _INPUT_REMEDIES.get(traffic["trouble"], ""):
             alerts.append(alert("caution", f"The input “{name}” is {traffic['trouble']}", remedy))
     if health and health.get("log", "recording") != "recording":
         remedy = "Advice goes on. Free some of the aircraft's disk before the next flight."

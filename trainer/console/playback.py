@@ -11,6 +11,7 @@ from nextlook.firmware_iface.framing import Message
 from nextlook.onboard.base.advice import Advice
 from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands.inspect import is_log
+from nextlook.onboard.core.intake import SILENT_FRAMES
 from nextlook.onboard.runtime.downlink import setup_of
 from nextlook.trainer.console.alerts import alert
 from nextlook.trainer.console.board import Board, Scene
@@ -36,7 +37,7 @@ class Recording:
             if board.take(advice, health):
                 scene, self._setup = board.scene | {"setup": None}, board.scene["setup"]
                 # A frame's time can lie just before that of the line before it.
-                self._times_s.append(max([scene["time_s"], *self._times_s[-1:]]))
+                self._times_s.append(max([board.scene["time_s"], *self._times_s[-1:]]))
                 self._scenes.append(zlib.compress(json_line(scene).encode(), 1))
         if not self._scenes:
             raise InputError(f"{name}: holds no advice; give a flight log, or advice as JSON lines")
@@ -65,7 +66,10 @@ def _logged(paths: Sequence[Path], decoders: Collection[str]) -> Iterator[Told]:
     for count, (replay, advice) in enumerate(lines):
         if not count:
             advice["setup"] = setup_of(replay.config)
-        yield advice, replay.health and replay.health.counters
+        # The oldest logs do not say.
+        life_s = SILENT_FRAMES * replay.config.radar.frame_interval_s
+        advice["expires_s"] = advice["expires_s"] or advice["time_s"] + life_s
+        yield advice, replay.health.counters if replay.health else None
 
 
 def _captured(paths: Sequence[Path]) -> Iterator[Told]:

@@ -7,7 +7,8 @@ import math
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
+from typing import Any
 
 from aiohttp import web
 
@@ -50,25 +51,27 @@ class PageServer:
     def listening(self, host: str, port: int) -> Iterator[int]:
         """Gives the port, which the system chooses if `port` is 0."""
         runner = web.AppRunner(self._app, access_log=None, shutdown_timeout=0.1)
-        run = self._loop.run_until_complete
-        with contextlib.ExitStack() as stack:
-            stack.callback(self._loop.close)
-            run(runner.setup())
-            stack.callback(lambda: run(runner.cleanup()))
-            try:
-                run(web.TCPSite(runner, host, port).start())
-            except OSError as error:
-                cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
-                raise InputError(f"cannot listen on {host} port {port}: {cause}") from None
-            thread = threading.Thread(target=self._loop.run_forever, name="page", daemon=True)
-            thread.start()
+        thread = threading.Thread(target=self._loop.run_forever, name="page", daemon=True)
+        thread.start()
+        with contextlib.closing(self._loop), contextlib.ExitStack() as stack:
             stack.callback(thread.join)
             stack.callback(self._loop.call_soon_threadsafe, self._loop.stop)
+            self._run(runner.setup())
+            stack.callback(lambda: self._run(runner.cleanup()))
+            try:
+                self._run(web.TCPSite(runner, host, port).start())
+            except OSError as error:
+                code = error.errno or 0
+                cause = os.strerror(code) if code > 0 else error.strerror
+                raise InputError(f"cannot listen on {host} port {port}: {cause}") from None
             yield runner.addresses[0][1]
 
     def take(self, event: Event) -> None:
         """Waits until it is taken, so that a flood stays in the port's bounded queue."""
-        asyncio.run_coroutine_threadsafe(self._take(event), self._loop).result()
+        self._run(self._take(event))
+
+    def _run(self, work: Coroutine[Any, Any, None]) -> None:
+        asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _take(self, event: Event) -> None:
         if isinstance(self._source, Live) and self._source.take(event):

@@ -77,7 +77,8 @@ class Entry:
     @property
     def identity(self) -> str:
         """Who AIS says that it is."""
-        return ", ".join(filter(None, (self.ais_name, self.mmsi and f"MMSI {self.mmsi:09}")))
+        mmsi = f"MMSI {self.mmsi:09}" if self.mmsi else None
+        return ", ".join(filter(None, (self.ais_name, mmsi)))
 
 
 def _entry(told: Mapping[str, Any]) -> Entry:

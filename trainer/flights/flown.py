@@ -19,14 +19,15 @@ def completed(advice: Advice, line: Line) -> Advice:
     if advice["utc_s"] is None:
         advice["utc_s"] = round(line.utc_s, 3)
     if advice["own"] is None and (own := line.seen.own):
-        speed_mps = round(abs(own.velocity_mps), 2)
+        velocity_mps = own.velocity_mps or 0j
+        speed_mps = round(abs(velocity_mps), 2)
         advice["own"] = {
             "lat_deg": round(own.place.lat_deg, 7),
             "lon_deg": round(own.place.lon_deg, 7),
             "alt_m": own.alt_m and round(own.alt_m, 2),
             "height_m": None,
             "speed_mps": speed_mps,
-            "course_deg": round(bearing_deg(own.velocity_mps), 2) if speed_mps else None,
+            "course_deg": round(bearing_deg(velocity_mps), 2) if speed_mps else None,
         }
     return advice
 

@@ -40,7 +40,7 @@ def write_mcap(file: BinaryIO, flight: FlightRecord) -> None:
     writer.start(library="nextlook")
 
     def register(name: str, schema: Record) -> int:
-        return writer.register_schema(name, "jsonschema", json_line(schema).encode())
+        return int(writer.register_schema(name, "jsonschema", json_line(schema).encode()))
 
     fix, channels = register(_LOCATION_FIX["title"], _LOCATION_FIX), {}
     for topic, each in bodies.items():

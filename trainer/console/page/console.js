@@ -55,11 +55,12 @@ function showValidity() {
 }
 
 function show() {
+  // First, as it measures its box, which is free only until something has changed.
+  showProfile(view);
   showValidity();
   say(element("clock"), view.time_s === null ? "" : clock(view.time_s));
   showMap(view, picked);
   showContacts(view, picked);
-  showProfile(view);
   document.body.dataset.time = view.time_s;
 }
 
@@ -73,7 +74,7 @@ const unpick = () => pick(null);
 
 // Only one request is ever open, so a slow device skips lines rather than falling behind.
 async function ask(query) {
-  const asked = clocks();
+  const [asked, before] = [clocks(), cutOff ? null : view?.number];
   try {
     const response = await fetch(`view?${query}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
     cutOff = response.ok ? null : response.status === 401 ? LOCKED : UNREACHABLE;
@@ -83,7 +84,8 @@ async function ask(query) {
   }
   if (cutOff) return sleep(RETRY_MS);
   made = asked.map((then) => then + 1000 * view.held_s);
-  show();
+  if (view.log || view.number !== before) show();
+  else showValidity();
 }
 
 function setPlaying(now) {

@@ -18,12 +18,13 @@ let view = null;
 let picked = null;
 // The place in the middle of the map, and its scale.
 let camera = null;
+// Kept here, as asking the element for it makes the browser lay out the page.
+let size = [map.clientWidth, map.clientHeight];
 let fitting = true;
 let dragged = false;
 let onPick = () => {};
 
 const wrapped = (lonDeg) => ((lonDeg + 540) % 360) - 180;
-const size = () => [map.clientWidth, map.clientHeight];
 
 // Of longitude and of latitude, on the WGS 84 ellipsoid.
 function metresPerDegree(latDeg) {
@@ -34,7 +35,7 @@ function metresPerDegree(latDeg) {
 }
 
 function pixelOf(place) {
-  const [[width, height], [east, north]] = [size(), metresPerDegree(camera.lat_deg)];
+  const [[width, height], [east, north]] = [size, metresPerDegree(camera.lat_deg)];
   return [
     width / 2 + (wrapped(place.lon_deg - camera.lon_deg) * east) / camera.mPerPx,
     height / 2 - ((place.lat_deg - camera.lat_deg) * north) / camera.mPerPx,
@@ -42,7 +43,7 @@ function pixelOf(place) {
 }
 
 function placeOf([x, y]) {
-  const [[width, height], [east, north]] = [size(), metresPerDegree(camera.lat_deg)];
+  const [[width, height], [east, north]] = [size, metresPerDegree(camera.lat_deg)];
   return {
     lat_deg: camera.lat_deg - ((y - height / 2) * camera.mPerPx) / north,
     lon_deg: wrapped(camera.lon_deg + ((x - width / 2) * camera.mPerPx) / east),
@@ -59,7 +60,7 @@ function fit() {
   if (!discs.length) return;
   const fresh = !camera;
   camera ??= { lat_deg: discs[0][0].lat_deg, lon_deg: discs[0][0].lon_deg, mPerPx: 1 };
-  const spans = size().map((side, axis) => {
+  const spans = size.map((side, axis) => {
     const ends = discs.flatMap(([place, radius]) => [-1, 1].map((sign) => pixelOf(place)[axis] + (sign * radius) / camera.mPerPx));
     return { side, low: Math.min(...ends), high: Math.max(...ends) };
   });
@@ -163,7 +164,7 @@ function pick() {
 function draw() {
   if (!view) return;
   if (fitting && !pointers.size) fit();
-  const [width, height] = size();
+  const [width, height] = size;
   element("fit").setAttribute("aria-pressed", fitting);
   if (!camera) return map.replaceChildren(svg("text", { class: "empty", x: width / 2, y: height / 2 }, "No position yet"));
   const [outside, border] = flightArea(width, height);
@@ -176,7 +177,7 @@ function move(factor, from, to = from) {
   if (!camera) return;
   const anchor = placeOf(from);
   camera.mPerPx = limited(camera.mPerPx / factor);
-  const [now, middle] = [pixelOf(anchor), size().map((side) => side / 2)];
+  const [now, middle] = [pixelOf(anchor), size.map((side) => side / 2)];
   Object.assign(camera, placeOf([0, 1].map((axis) => middle[axis] + now[axis] - to[axis])));
   fitting = false;
   draw();
@@ -215,13 +216,17 @@ map.addEventListener("wheel", (event) => {
   move(1.0015 ** -event.deltaY, pixelOfEvent(event));
 });
 for (const [id, factor] of [["zoom-in", 1.6], ["zoom-out", 1 / 1.6]]) {
-  element(id).addEventListener("click", () => move(factor, size().map((side) => side / 2)));
+  element(id).addEventListener("click", () => move(factor, size.map((side) => side / 2)));
 }
 element("fit").addEventListener("click", () => {
   [fitting, camera] = [true, null];
   draw();
 });
-new ResizeObserver(draw).observe(map);
+new ResizeObserver(() => {
+  size = [map.clientWidth, map.clientHeight];
+  if (fitting) camera = null;
+  draw();
+}).observe(element("chart"));
 
 export function showMap(latest, latestPick) {
   [view, picked] = [latest, latestPick];

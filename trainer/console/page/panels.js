@@ -36,7 +36,8 @@ export function showPilot(task, leg, own) {
     "height-hint": leg ? climb(leg.climb_m) : "",
   };
   for (const [id, text] of Object.entries(texts)) say(element(id), text);
-  element("coordinates").value = leg ? coordinates(leg) : "";
+  const place = leg ? coordinates(leg) : "";
+  if (element("coordinates").value !== place) element("coordinates").value = place;
   element("copy").disabled = !leg;
 }
 
@@ -90,7 +91,8 @@ export function showContacts(view, picked) {
   }
   for (const contact of view.contacts) {
     const row = rows.get(contact.id) ?? newRow(contact.id);
-    row.className = [...contact.styles, contact.id === view.contact ? "lit" : "", contact.id === picked?.id ? "picked" : ""].join(" ");
+    const styles = [...contact.styles, contact.id === view.contact ? "lit" : "", contact.id === picked?.id ? "picked" : ""].join(" ");
+    if (row.className !== styles) row.className = styles;
     const texts = { badge: `${contact.id}`, name: contact.name, facts: facts(contact), ais: contact.ais, percent: contact.percent, stage: contact.stage };
     for (const [name, text] of Object.entries(texts)) say(row.querySelector(`.${name}`), text);
     const seen = contact.looks_per_sector.map(Boolean).join();
@@ -112,10 +114,10 @@ export function revealRow(id) {
 
 export function showProfile({ profile, contact }) {
   const chart = element("profile");
+  const [left, right, bottom] = [26, chart.clientWidth - 4, chart.clientHeight - 18];
   say(element("echo-title"), profile ? (contact === null ? "Echo" : `Echo of contact ${contact}`) : "No echo in this frame");
   say(element("echo-hint"), profile ? "dB over noise" : "");
   if (!profile) return chart.replaceChildren();
-  const [left, right, bottom] = [26, chart.clientWidth - 4, chart.clientHeight - 18];
   // The scale stays put from frame to frame, unless an echo is too strong for it.
   const mostDb = Math.max(50, ...profile.db);
   const spanM = profile.db.length * profile.bin_m;
