@@ -126,6 +126,8 @@ def _log_facts(log: flight_log.LogReader) -> Facts:
     statuses: Counter[str] = Counter()
     encounters: dict[str, Facts] = {}
     first_s, last_s = math.inf, -math.inf
+    # A board with no clock battery misdates its header, so a device's UTC comes first.
+    started_s = log.header["utc_s"]
     health, missing = None, Counter[str]()
     for record in log.records():
         if isinstance(record, flight_log.Health):
@@ -134,6 +136,8 @@ def _log_facts(log: flight_log.LogReader) -> Facts:
             missing[record.cause] += record.records
         elif isinstance(record, dict):
             statuses[str(record.get("status"))] += 1
+            if record.get("utc_s"):
+                started_s = record["utc_s"] - record["time_s"]
             if record.get("encounter"):
                 entry = encounters.setdefault(
                     str(record["encounter"]), {"from_s": record["time_s"]}
@@ -149,7 +153,7 @@ def _log_facts(log: flight_log.LogReader) -> Facts:
     return {
         "kind": "flight log",
         "release": logged_release(log),
-        "started_utc": f"{datetime.fromtimestamp(log.header['utc_s'], UTC):%Y-%m-%d %H:%M:%S}",
+        "started_utc": f"{datetime.fromtimestamp(started_s, UTC):%Y-%m-%d %H:%M:%S}",
         "duration_s": round(max(last_s - first_s, 0), 1),
         "model": model and {"method": model.method, "classes": model.classes},
         "inputs": {
