@@ -14,6 +14,10 @@ from nextlook.onboard.tracking.poses import Motion
 _MAX_RECKONING_S = 60.0
 # An aircraft this near to its viewpoint has arrived.
 _ARRIVED_M = 15.0
+# Slower is a hover, and within 45° (by its cosine) is on course for the viewpoint.
+_MOVING_MPS, _ON_COURSE = 2.0, 0.7
+# A pilot who flies without advice is warned about this long before the stand-off.
+_ONWARD_S = 10.0
 # A track of one or two echoes is this unsure of its speed, and after a few misses of its place.
 _UNMEASURED_MPS, _UNSEEN_M = 2.5, 60.0
 
@@ -70,13 +74,12 @@ class Guard:
             toward_m = own.place.offset_m(Place(viewpoint["lat_deg"], viewpoint["lon_deg"]))
             safe = around.allows(toward_m, valid_s)
         else:
-            # Told nothing, one pilot stops and another flies on to the last viewpoint.
-            toward_m = own.place.offset_m(self._goal) if self._goal else 0j
-            toward_m *= abs(toward_m) > _ARRIVED_M
+            # Told nothing, one pilot stops and another flies on.
+            onward_m = self._onward_m(own)
+            toward_m = onward_m if self._evading else 0j
             # A way out, once begun, is advised until the aircraft could stop for good.
-            safe = around.allows(0j, valid_s, for_good=self._evading and bool(toward_m))
-            safe = safe and (not toward_m or around.allows(toward_m, valid_s))
-            toward_m *= self._evading
+            safe = around.allows(0j, valid_s, for_good=bool(toward_m))
+            safe = safe and (not onward_m or around.allows(onward_m, valid_s))
         self._evading = not safe
 
         hazard, distance_m = around.nearest()
@@ -103,6 +106,17 @@ class Guard:
         if distance_m < standoff_m and way.closest_m > 0.95 * distance_m:
             return inside
         return f"stand-off cannot be kept: {way.hazard.name} will pass at {way.closest_m:.0f} m"
+
+    def _onward_m(self, own: Motion) -> complex:
+        """Where the pilot is going: to the last viewpoint, or else straight on for a while."""
+        velocity_mps = own.velocity_mps or 0j
+        to_go_m = own.place.offset_m(self._goal) if self._goal else 0j
+        if abs(to_go_m) > _ARRIVED_M:
+            closing_mps = (velocity_mps * to_go_m.conjugate()).real / abs(to_go_m)
+            if self._evading or closing_mps > max(_MOVING_MPS, _ON_COURSE * abs(velocity_mps)):
+                return to_go_m
+        self._goal, self._evading = None, False
+        return velocity_mps * _ONWARD_S if abs(velocity_mps) > _MOVING_MPS else 0j
 
     def _unsure(self, own: Motion, hazards: Sequence[Hazard]) -> str | None:
         for hazard in (each for each in hazards if each.sigma_mps > _UNMEASURED_MPS):

@@ -112,6 +112,20 @@ def test_a_hover_is_left_alone_unless_a_boat_comes_or_is_too_near():
     assert 500 < abs(path_m[-1]) < 800
 
 
+def test_a_pilot_who_flies_at_a_boat_unadvised_is_warned_in_time():
+    settings = PlannerSettings()
+    guard, router = Guard(settings, HeightGauge(settings, 0)), Router(settings, Conditions())
+
+    def warning(range_m):
+        advice = BLANK_ADVICE | {"time_s": 0, "expires_s": 3.7}
+        own = Motion(0, ORIGIN.moved(range_m), 15, -15 + 0j)
+        guard.check(advice, own, [Hazard(ORIGIN, 0j, 3, 0.5)], router)
+        return advice["warning"]
+
+    assert warning(700) is None
+    assert warning(640) == "stand-off: step aside from the boat"
+
+
 def test_without_a_fix_it_reckons_and_says_so():
     closest_m, lines, _ = fly([(-400, 8)], seconds=60, fix_until_s=1)
     assert closest_m >= 500
