@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import signal
-import socket
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -81,7 +80,7 @@ def serving(source: Live | Recording, options: argparse.Namespace) -> Iterator[P
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), server.listening(host, options.port) as port:
         everywhere = host in ("0.0.0.0", "::", "")
-        shown = socket.gethostname() if everywhere else f"[{host}]" if ":" in host else host
+        shown = "localhost" if everywhere else f"[{host}]" if ":" in host else host
         query = f"?token={quote(token, safe='')}" if token else ""
         print(f"The console is at http://{shown}:{port}/{query}")
         if everywhere:

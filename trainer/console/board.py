@@ -7,6 +7,7 @@ from typing import Any
 
 from nextlook.firmware_iface.framing import Message
 from nextlook.onboard.base.advice import Advice
+from nextlook.onboard.base.geo import toward
 from nextlook.onboard.base.status import FAULTS
 from nextlook.trainer.console.alerts import Alert, Level, alerts_for
 from nextlook.trainer.flights.contacts import UNKNOWN, Entry, entries_in, finite, id_in_view
@@ -63,7 +64,7 @@ class Board:
         try:
             scene = self._scene(advice, health)
             replies = int(advice["reply"]["number"]) if advice["reply"] else 0
-        except (AttributeError, LookupError, OverflowError, TypeError, ValueError):
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             return False
         time_s = scene["time_s"]
         if advice["status"] not in FAULTS:
@@ -86,7 +87,11 @@ class Board:
             advice["own"], "lat_deg lon_deg speed_mps", "alt_m height_m course_deg"
         )
         setup = _setup(advice["setup"]) if advice.get("setup") else before["setup"]
-        contacts = [_contact(each) for each in entries_in(advice)[:_MAX_CONTACTS]]
+        earlier = {each["id"]: each for each in before["contacts"]}
+        contacts = [
+            _contact(each) | _position(each, earlier.get(each.id), time_s)
+            for each in entries_in(advice)[:_MAX_CONTACTS]
+        ]
         # A line that reports a fault may list no boats, but they are still there.
         if advice["contacts"] is None and advice["status"] in FAULTS:
             contacts = before["contacts"]
@@ -164,6 +169,16 @@ def _beam(advice: Advice, setup: Scene | None, before: Scene | None) -> Scene:
     }
 
 
+def _position(entry: Entry, before: Scene | None, time_s: float) -> Scene:
+    """A slow link repeats a contact until its turn comes. Meanwhile a boat under way moves on."""
+    place = entry.place
+    since_s = before["since_s"] if before and before["told"] == place else time_s
+    if place and entry.state == "tracked" and entry.speed_mps and entry.course_deg is not None:
+        place = place.moved(toward(entry.course_deg, entry.speed_mps * (time_s - since_s)))
+    lat_deg, lon_deg = map(finite, place or (None, None))
+    return {"lat_deg": lat_deg, "lon_deg": lon_deg, "told": entry.place, "since_s": since_s}
+
+
 def _contact(entry: Entry) -> Scene:
     decided = entry.decision is not None
     stages = [_STAGES.get(entry.state), "decided" * decided, "first" * entry.first]
@@ -174,7 +189,7 @@ def _contact(entry: Entry) -> Scene:
         "passed": entry.state == "passed_over",
         "mismatch": entry.ais_mismatch is not None,
     }
-    shown = "id lat_deg lon_deg length_m speed_mps course_deg looks looks_per_sector percent"
+    shown = "id seen_s length_m speed_mps course_deg looks looks_per_sector percent"
     return {key: getattr(entry, key) for key in shown.split()} | {
         "name": f"{entry.likeliest}{'?' * (not decided)}" if entry.likeliest else "unclassified",
         "decided": decided,

@@ -143,7 +143,7 @@ class Live:
     def _lapse(self, now_s: float) -> Alert:
         """What to say once the advice no longer holds."""
         if self._unplugged:
-            remedy = f"{_BY_EYE}. {self._name} has closed, and is being tried again."
+            remedy = f"{_BY_EYE}, and check {self._name}. It is being tried again."
             return alert("stop", "The link is down", remedy)
         waited_s = now_s - self._line_s
         if waited_s <= self._board.scene["life_s"] + _GRACE_S:

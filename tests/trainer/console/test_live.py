@@ -39,6 +39,15 @@ def test_each_format_is_recognised_and_a_radio_brings_fifty_contacts_in_turn(kin
     assert scene["left_s"] == pytest.approx(3.7)
 
 
+def test_a_boat_under_way_moves_on_while_it_waits_for_its_turn_on_the_link():
+    radio, advice = Radio(), flying(0.0)
+    advice["contacts"][0] |= {"lat_deg": 0.0, "speed_mps": 5.0, "course_deg": 0.0}
+    radio.deliver(advice, 0)
+    scene = radio.deliver(flying(20.0) | {"contacts": [], "contact_ids": [1]}, 20)
+    # A degree of latitude at the equator is 110,574 m.
+    assert scene["contacts"][0]["lat_deg"] * 110_574 == pytest.approx(100, abs=0.01)
+
+
 def test_a_line_that_waited_in_a_queue_is_expired_when_it_arrives():
     radio = Radio()
     radio.deliver(flying(10.0), 100.0)

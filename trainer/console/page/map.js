@@ -10,7 +10,7 @@ const MARGIN_PX = 36;
 const [LEAST_M_PER_PX, MOST_M_PER_PX] = [0.02, 200];
 // A boat's vector shows where it will be after this long.
 const VECTOR_S = 30;
-const LETTER_PX = 9;
+const LETTER_PX = 10;
 
 const map = element("map");
 const pointers = new Map();
@@ -117,8 +117,15 @@ function flight() {
     const [from, to] = [-half, half].map((side) => toward(here, view.beam.azimuth_deg + side, reach));
     shapes.push(svg("path", { class: "beam", d: `M${here}L${from}A${reach},${reach} 0 ${+(half > 90)} 1 ${to}Z` }));
   }
-  if (view.leg) shapes.push(line("leg", here, pixelOf(view.leg)), circle("viewpoint", pixelOf(view.leg), 10));
-  const transform = `translate(${here}) rotate(${view.own.course_deg ?? 0})`;
+  if (view.leg) shapes.push(line("leg", here, pixelOf(view.leg)));
+  return shapes;
+}
+
+// Drawn last, so that no contact can hide them from the pilot.
+function aircraftAndViewpoint() {
+  const shapes = view.leg ? [circle("viewpoint", pixelOf(view.leg), 10)] : [];
+  if (!view.own) return shapes;
+  const transform = `translate(${pixelOf(view.own)}) rotate(${view.own.course_deg ?? 0})`;
   const d = view.own.course_deg === null ? "M0,-14L14,0L0,14L-14,0Z" : "M0,-20L14,16L0,8L-14,16Z";
   return [...shapes, svg("path", { class: "aircraft", d, transform })];
 }
@@ -169,7 +176,7 @@ function draw() {
   if (!camera) return map.replaceChildren(svg("text", { class: "empty", x: width / 2, y: height / 2 }, "No position yet"));
   const [outside, border] = flightArea(width, height);
   const [grid, ...scale] = gridAndScale(width, height);
-  map.replaceChildren(...outside, ...standOffs(), grid, ...border, ...flight(), ...marks(), ...names(width), ...pick(), ...scale);
+  map.replaceChildren(...outside, ...standOffs(), grid, ...border, ...flight(), ...marks(), ...names(width), ...aircraftAndViewpoint(), ...pick(), ...scale);
 }
 
 // Zooms by `factor`, and brings the place under the pixel `from` to the pixel `to`.

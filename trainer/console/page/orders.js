@@ -16,7 +16,7 @@ function ordersFor(picked, view) {
     return [place, [["Look here", `position ${place}`]]];
   }
   if (picked.id === undefined) {
-    return ["Other orders", [["Judge afresh", "restart"], ["Take the only boat in view", "any"], ["Take the boat in mid-beam", "boresight"]]];
+    return ["Orders", [["Judge afresh", "restart"], ["Take the only boat in view", "any"], ["Take the boat in mid-beam", "boresight"]]];
   }
   const contact = view.contacts.find((each) => each.id === picked.id);
   if (!contact) return [`Contact ${picked.id} is gone`, []];
@@ -25,7 +25,7 @@ function ordersFor(picked, view) {
     const passed = contact.styles.includes("passed");
     orders.push(["Put first", `first ${contact.id}`], passed ? ["Resume", `resume ${contact.id}`] : ["Pass over", `skip ${contact.id}`]);
   }
-  return [`Contact ${contact.id}`, orders];
+  return [`Contact ${contact.id}, ${contact.name.slice(0, 24)}`, orders];
 }
 
 async function send(line) {

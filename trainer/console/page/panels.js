@@ -7,6 +7,7 @@ const KNOT_MPS = 1852 / 3600;
 const LEVEL_M = 2;
 // A course over the ground means little below this speed.
 const UNDER_WAY_MPS = 1;
+const LONG_UNSEEN_S = 60;
 
 function turn(leg, own) {
   if (!own || own.course_deg === null || own.speed_mps < UNDER_WAY_MPS) return "true";
@@ -60,12 +61,14 @@ function rose(counts) {
   return [svg("title", {}, `Seen from ${seen} of ${counts.length} sectors`), ...sectors, svg("text", {}, seen)];
 }
 
-function facts(contact) {
+function facts(contact, timeS) {
+  const unseenS = contact.seen_s === null ? 0 : timeS - contact.seen_s;
   const speed = contact.speed_mps !== null && (contact.speed_mps ? `${(contact.speed_mps / KNOT_MPS).toFixed(1)} kn` : "at rest");
   return [
     contact.length_m !== null && `${contact.length_m.toFixed(0)} m`,
-    speed && (contact.course_deg === null ? speed : `${speed} ${compass(contact.course_deg)}`),
+    speed && (contact.course_deg === null || !contact.speed_mps ? speed : `${speed} ${compass(contact.course_deg)}`),
     `${contact.looks} look${contact.looks === 1 ? "" : "s"}`,
+    unseenS > LONG_UNSEEN_S && `seen ${Math.floor(unseenS / 60)} min ago`,
   ].filter(Boolean).join(" · ");
 }
 
@@ -93,7 +96,7 @@ export function showContacts(view, picked) {
     const row = rows.get(contact.id) ?? newRow(contact.id);
     const styles = [...contact.styles, contact.id === view.contact ? "lit" : "", contact.id === picked?.id ? "picked" : ""].join(" ");
     if (row.className !== styles) row.className = styles;
-    const texts = { badge: `${contact.id}`, name: contact.name, facts: facts(contact), ais: contact.ais, percent: contact.percent, stage: contact.stage };
+    const texts = { badge: `${contact.id}`, name: contact.name, facts: facts(contact, view.time_s), ais: contact.ais, percent: contact.percent, stage: contact.stage };
     for (const [name, text] of Object.entries(texts)) say(row.querySelector(`.${name}`), text);
     const seen = contact.looks_per_sector.map(Boolean).join();
     if (row.dataset.seen !== seen) row.querySelector(".rose").replaceChildren(...rose(contact.looks_per_sector));
