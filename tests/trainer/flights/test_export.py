@@ -42,6 +42,8 @@ def log(tmp_path_factory):
     with contextlib.closing(Recorder(config, None)) as recorder:
         for second in range(1, 7):
             advice = flying(float(second), 3, utc_s=LAUNCH_S + second, contact=second % 3 + 1)
+            for key in ("own", "target", "viewpoint"):
+                advice[key] |= {"lat_deg": -16.0, "lon_deg": 179.99}
             crossing, twice, revoked = advice["contacts"]
             for each in advice["contacts"]:
                 each |= {"lat_deg": -16.0 - each["id"] / 100, "lon_deg": 179.99, "length_m": 21.0}

@@ -36,7 +36,7 @@ def flown(model, tmp_path_factory):
         duration_s=45,
         stop_at_decision=False,
         boat=BoatUnderWay("launch", heading_deg=70.0),
-        aircraft=Aircraft(bearing_deg=190.0, frames="profile", pose_rate_hz=10),
+        aircraft=Aircraft(bearing_deg=190.0, frames="profile", pose_rate_hz=10, pointing="camera"),
         faults=(Fault("silent", at_s=20, for_s=10),),
     )
     _, (log,) = run_flight(World(scenario), folder, real_time=False, tell=False)
@@ -54,8 +54,10 @@ def test_the_page_holds_the_flight_as_flown(flown):
     log, flight = flown
     data = content(log.with_suffix(".html"))
     assert data["time_s"] == [each["time_s"] for each in flight]
-    assert [each["name"] for each in data["classes"]] == list(NAMES)
-    assert data["classes"][2]["probability"][-1] == round(flight[-1]["probabilities"][NAMES[2]], 3)
+    assert [each["name"] for each in data["classes"]] == [*NAMES, "unknown"]
+    known = 1 - flight[-1]["unknown_probability"]
+    shares = [known * flight[-1]["probabilities"][name] for name in NAMES] + [1 - known]
+    assert [each["probability"][-1] for each in data["classes"]] == pytest.approx(shares, abs=1e-3)
     assert np.hypot(*np.subtract(data["boat"][-1], data["aircraft"][-1])) == pytest.approx(
         flight[-1]["range_m"], abs=1
     )
@@ -108,7 +110,7 @@ def test_chromium_scrubs_the_flight_and_runs_no_class_name(flown, in_browser):
     *views, keys, title = in_browser(log.with_suffix(".html"), script, f"#t={flight[9]['time_s']}")
     assert [text for text, _ in views] == [advice_line(flight[n]).strip() for n in (9, 2, -1)]
     assert len({plan for _, plan in views}) == 3
-    assert (keys, title) == (list(NAMES), "flight.nll")
+    assert (keys, title) == ([*NAMES, "unknown"], "flight.nll")
 
 
 def test_csv_holds_each_line_and_no_formula(flown):
