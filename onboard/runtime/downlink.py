@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 from nextlook.onboard.base.advice import Advice, Listed, Setup
+from nextlook.onboard.base.status import SILENCES
 from nextlook.onboard.base.wording import urgent_news
 from nextlook.onboard.config import Config
 
@@ -13,8 +14,8 @@ _SETUP_S = 5.0
 _MAX_AREA_POINTS = 48
 # Besides the frame's own, so that every contact gets its turn however long the rest of a line is.
 _MIN_OTHER_CONTACTS = 1
-# News may put the link this far behind.
-_URGENT_S = 1.0
+# A line may wait this long behind another, so that a fast link drops none; and news this long.
+_BACKLOG_S, _URGENT_S = 0.025, 1.0
 
 
 def setup_of(config: Config) -> Setup:
@@ -66,18 +67,19 @@ class Downlink:
         self._encode = encode
         self._setup = setup
         self._bytes_per_s, self._line_bytes = bytes_per_s, line_bytes
-        self._free_s = self._setup_due_s = -math.inf
+        self._now_s = self._free_s = self._setup_due_s = -math.inf
         self._news: object = None
         #: By id, when each contact was last sent, and what was said of it.
         self._sent: dict[int, tuple[float, object]] = {}
 
     def carry(self, advice: Advice) -> bytes:
         """The bytes to send for this line, which may be none."""
-        time_s = advice["time_s"]
-        news = urgent_news(advice)
+        # A frame's time is that of its capture, which may precede the line before it.
+        time_s = self._now_s = max(advice["time_s"], self._now_s)
+        news = urgent_news(advice), advice["status"] in SILENCES
         # No line follows one that rests the radar.
         urgent = news != self._news or advice["skip_frames"]
-        if time_s + _URGENT_S * bool(urgent) < self._free_s:
+        if time_s + (_URGENT_S if urgent else _BACKLOG_S) < self._free_s:
             return b""
         self._news = news
         if time_s >= self._setup_due_s:

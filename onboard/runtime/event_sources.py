@@ -17,6 +17,13 @@ BENCH_CLOCK = "[bench]"
 
 # The shortest silence that is reported is a second, and a command's answer waits for a tick.
 _TICK_S = 0.25
+# A fast radar's frames may queue this long, so that one hiccup of the scheduler drops none.
+_MIN_LATE_S = 0.1
+
+
+def patience_s(frame_interval_s: float) -> float:
+    """How long a frame may wait for the loop before it is dropped."""
+    return max(frame_interval_s, _MIN_LATE_S)
 
 
 def live_events(inbox: Inbox, stop: threading.Event, late_s: float = math.inf) -> Iterator[Event]:

@@ -19,16 +19,18 @@ from nextlook.onboard.core.pipeline import Pipeline
 from nextlook.onboard.core.sifter import Sifter
 from nextlook.onboard.logs.recording import Recorder
 from nextlook.onboard.recognition.model import Model
-from nextlook.onboard.runtime.event_sources import BENCH_CLOCK, bench_events, live_events
+from nextlook.onboard.runtime.event_sources import (
+    BENCH_CLOCK,
+    bench_events,
+    live_events,
+    patience_s,
+)
 from nextlook.onboard.runtime.outputs import Output
 from nextlook.onboard.runtime.team_radio import Radio
 from nextlook.onboard.runtime.wiring import Wiring
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")
-
-# A fast radar's frames may queue this long, so that one hiccup of the scheduler drops none.
-_MIN_LATE_S = 0.1
 
 # glibc keeps the pages that a burst of frames once needed, unless asked. musl has no such call.
 _release_free_memory = getattr(ctypes.CDLL(None), "malloc_trim", bool)
@@ -65,7 +67,7 @@ class Loop:
         if self._clock:
             events = bench_events(inbox, stop, self._clock.send)
         else:
-            events = live_events(inbox, stop, max(self._config.radar.frame_interval_s, _MIN_LATE_S))
+            events = live_events(inbox, stop, patience_s(self._config.radar.frame_interval_s))
         logger.info("ready; logging to %s", self._log.path or "nowhere")
         self._warn_of_model()
         for arrived in events:

@@ -1,6 +1,7 @@
 """The ways that advice leaves the loop. None of them can make it wait."""
 
 import contextlib
+import json
 import math
 import os
 import queue
@@ -48,7 +49,8 @@ def _native_bytes(advice: Advice) -> bytes:
 
 
 def _json_bytes(advice: Advice) -> bytes:
-    return f"{json_line(advice)}\n".encode()
+    """Without spaces, which would take a tenth of a slow link."""
+    return json.dumps(advice, separators=(",", ":"), allow_nan=False).encode() + b"\n"
 
 
 class PortOutput(Output):
@@ -74,7 +76,7 @@ class JsonOutput(Output):
     """Every line as it is, for standard output."""
 
     def advise(self, advice: Advice) -> None:
-        self.send(_json_bytes(advice))
+        self.send(f"{json_line(advice)}\n".encode())
 
 
 class TextOutput(Output):

@@ -1,4 +1,5 @@
 import contextlib
+import os
 import socket
 import termios
 import threading
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nextlook.firmware_iface import links
 from nextlook.firmware_iface.devices import ti_cfg, ti_console
 from nextlook.firmware_iface.devices.operator import OperatorDecoder
 from nextlook.firmware_iface.errors import InputError
@@ -169,3 +171,16 @@ def test_operator_lines_survive_noise_and_splitting(noise, seed):
         {"mmsi": 5},
         {},
     ]
+
+
+def test_bytes_taken_by_another_reader_are_not_an_unplugging(monkeypatch, caplog):
+    master, slave = os.openpty()
+    link = links.open_link(os.ttyname(slave))
+    # The other reader empties the port between our waiting and our reading.
+    monkeypatch.setattr(links, "_readable", lambda *_: True)
+    assert link.read() == link.read() == b""
+    assert caplog.text.count("is taking bytes") == 1
+    os.close(master), os.close(slave)
+    with pytest.raises(OSError):
+        link.read()
+    link.close()

@@ -15,7 +15,7 @@ from nextlook.onboard.core.senses import Senses
 from nextlook.onboard.recognition.model import Model
 from nextlook.onboard.runtime.doctor.finding import Finding
 from nextlook.onboard.runtime.doctor.lines import judge_capacity, judge_traffic
-from nextlook.onboard.runtime.event_sources import live_events
+from nextlook.onboard.runtime.event_sources import live_events, patience_s
 from nextlook.onboard.runtime.wiring import Wiring
 from nextlook.onboard.tracking.height import implausible_height
 from nextlook.onboard.tracking.poses import Motion
@@ -45,8 +45,8 @@ class Listener:
         config, intake = self._config, self._senses.intake
         with Wiring() as wiring:
             outputs = wiring.connect(dataclasses.replace(config, outputs={}), intake.decoders)
-            late_s = config.radar.frame_interval_s
-            for event in live_events(wiring.inbox, threading.Event(), max(late_s, 1.0)):
+            late_s = patience_s(config.radar.frame_interval_s)
+            for event in live_events(wiring.inbox, threading.Event(), late_s):
                 for time_s, sample in self._senses.take(event):
                     if isinstance(event, Received):
                         self._note(event, time_s, sample)

@@ -67,8 +67,8 @@ def check_reach(config: Config, model: Model | None) -> Iterator[Finding]:
         needed_m, needed = trained_m[0], f"the model was trained from {trained_m[0]:.0f} m on"
     budget = f"its power budget finds a boat of {_SMALL_BOAT_M2:g} m² at {small_m:.0f} m"
     if needed_m > radar.max_range_m:
-        text = f"its sample rate reaches {radar.max_range_m:.0f} m, but {needed}"
-        yield Finding("FAIL" if binding else "warn", "reach", text)
+        text = f"its sample rate reaches {radar.max_range_m:.0f} m"
+        yield Finding("FAIL" if binding else "ok", "reach", text + f", but {needed}" * binding)
     elif needed_m > small_m:
         text = f"{budget} and one of {_LARGE_BOAT_M2:g} m² at {large_m:.0f} m, but {needed}"
         hopeless = binding and needed_m > large_m

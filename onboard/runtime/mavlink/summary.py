@@ -33,7 +33,8 @@ class Summary:
     def __init__(self) -> None:
         #: By kind of text, when it was last sent and what it was about.
         self._said: dict[str, tuple[float, object]] = {}
-        self._decided: dict[int | None, str] = {}
+        self._decided: dict[int, str] = {}
+        self._replied = 0
 
     def warnings(self, now_s: float, advice: Advice) -> list[Any]:
         warning = advice["warning"]
@@ -46,7 +47,14 @@ class Summary:
     def texts(self, now_s: float, advice: Advice, trouble: str | None) -> list[Any]:
         """`trouble` is the link's own, and is said like the advice's note."""
         messages = self.warnings(now_s, advice) + self._decisions(advice)
-        note = "; ".join(filter(None, (trouble, note_of(advice))))
+        note = note_of(advice)
+        if (reply := advice["reply"]) and reply["number"] != self._replied:
+            self._replied, note = reply["number"], note.replace(reply["text"], "").strip("; ")
+            refused = dialect.MAV_SEVERITY_WARNING
+            messages += _texts(
+                dialect.MAV_SEVERITY_NOTICE if reply["accepted"] else refused, reply["text"]
+            )
+        note = "; ".join(filter(None, (trouble, note)))
         if note and self._is_due("note", now_s, gist(note)):
             messages += _texts(dialect.MAV_SEVERITY_WARNING, note)
         places = _places(advice)

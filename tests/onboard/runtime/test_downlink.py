@@ -61,7 +61,7 @@ def test_fifty_contacts_cross_a_slow_radio_with_no_backlog(kind, interval_s):
             free_s = max(free_s, line["time_s"]) + len(data) / RADIO_BYTES_PER_S
             delays_s.append(free_s - line["time_s"])
             heard += station.feed(data)
-    assert max(delays_s) < (0.45 if kind == "jsonl" else 0.32)
+    assert max(delays_s) < (0.4 if kind == "jsonl" else 0.32)
     assert np.diff([each["time_s"] for each in heard]).max() < max(1.0, 1.01 * interval_s)
     assert [each["id"] for each in heard[-1]["contacts"]] == list(range(1, 51))
 
@@ -74,6 +74,11 @@ def test_news_of_a_contact_goes_at_once_and_one_that_is_gone_goes(kind):
     last = GROUND_STATIONS[kind]().feed(b"".join(sent(kind, lines)))[-1]
     by_id = {each["id"]: each for each in last["contacts"]}
     assert (last["time_s"], by_id[41]["decision"], 4 in by_id) == (29.55, "tug", False)
+
+
+@KINDS
+def test_the_frame_that_ends_a_silence_is_sent_though_it_was_captured_before(kind):
+    assert all(sent(kind, [flying(10.0, status="radar_silent"), flying(9.9)]))
 
 
 def test_a_lost_packet_costs_one_line():

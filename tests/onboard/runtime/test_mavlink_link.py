@@ -165,6 +165,12 @@ def test_each_of_many_decisions_is_said_once():
     ]
 
 
+def test_the_reason_for_a_refusal_is_said_once():
+    loop, reply = Loopback(), {"number": 1, "accepted": False, "text": "there is no contact 9"}
+    loop.run(5, lambda t: flying(t, reply=reply, note=None if t else reply["text"]))
+    assert loop.texts().count((dialect.MAV_SEVERITY_WARNING, "NL there is no contact 9")) == 1
+
+
 def test_the_gimbal_is_claimed_and_pointed_and_nothing_else_is_commanded():
     loop = Loopback(gimbal_id=1)
     loop.autopilot.compass_deg = lambda _: 30.0
