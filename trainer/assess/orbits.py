@@ -14,7 +14,7 @@ from nextlook.onboard.config import Config
 from nextlook.onboard.datasets.classify import Looks
 from nextlook.onboard.datasets.look_sets import ProfileSet, profile_set
 from nextlook.onboard.planning.encounter import Encounter, Mission
-from nextlook.onboard.recognition.belief import UNKNOWN
+from nextlook.onboard.recognition.belief import UNKNOWN, Look
 from nextlook.onboard.recognition.model import Model
 from nextlook.trainer.assess.findings import Confusion, Outcome, Setting
 from nextlook.trainer.jobs import Arrays
@@ -51,9 +51,10 @@ class _Ring:
 
 @dataclass(frozen=True)
 class _Flight:
+    """An encounter, or a single look, and the answer with which it ended."""
+
     label: str
-    first: Answer
-    last: Answer
+    answer: Answer
     time_s: float
 
 
@@ -132,42 +133,48 @@ class Orbits:
             return Trial(outcome, [])
         config = self.config
         mission = Mission(model, config.belief, config.planner, config.radar.frame_interval_s)
-        flights = [each for ring in rings for each in self._fly(mission, model, ring, setting)]
-        return Trial(_scored(outcome, flights), _confused(model.classes, flights))
+        glances, flights = [], []
+        for ring in rings:
+            scored = list(Looks(model, ring.looks).scored(range(_RING_LOOKS)))
+            for row in np.flatnonzero(ring.detected)[::2]:
+                (encounter := Encounter(mission)).add(*scored[row])
+                glances.append(_Flight(ring.label, encounter.answer(plan=False), 0.0))
+            flights += self._fly(mission, ring, scored, setting)
+        return Trial(_scored(outcome, glances, flights), _confused(model.classes, glances, flights))
 
-    def _fly(self, mission: Mission, model: Model, ring: _Ring, setting: Setting) -> list[_Flight]:
+    def _fly(
+        self, mission: Mission, ring: _Ring, scored: list[tuple[Look, Floats]], setting: Setting
+    ) -> list[_Flight]:
         """Steady orbits, each until the first decision, the time budget or a full circle."""
         planner, frame_s = self.config.planner, self.config.radar.frame_interval_s
         step_s = math.radians(_STEP_DEG) * setting.range_m / planner.speed_mps
         stride = math.ceil(frame_s / step_s)
         steps = min(_RING_LOOKS, int((planner.time_budget_s or LONGEST_S) / step_s) + 1)
-        scored, flights = list(Looks(model, ring.looks).scored(range(_RING_LOOKS))), []
+        flights = []
         for start in range(0, _RING_LOOKS, _RING_LOOKS // STARTS):
-            encounter, answers, time_s = Encounter(mission), [], 0.0
+            encounter, answer, time_s = Encounter(mission), BLANK_ANSWER, 0.0
             for step in range(0, steps, stride):
                 row, time_s = (start + step) % _RING_LOOKS, frame_s + step * step_s
                 if ring.detected[row]:
                     look, scores = scored[row]
                     encounter.add(dataclasses.replace(look, time_s=time_s), scores)
-                    answers.append(encounter.answer(plan=False))
-                    if answers[-1]["decision"]:
+                    if (answer := encounter.answer(plan=False))["decision"]:
                         break
-            answers = answers or [BLANK_ANSWER]
-            flights.append(_Flight(ring.label, answers[0], answers[-1], time_s))
+            flights.append(_Flight(ring.label, answer, time_s))
         return flights
 
 
-def _scored(outcome: Outcome, flights: list[_Flight]) -> Outcome:
-    def mean(values: Sequence[float]) -> float:
+def _scored(outcome: Outcome, glances: list[_Flight], flights: list[_Flight]) -> Outcome:
+    def mean(values: Sequence[float] | Bools) -> float:
         return round(float(np.mean(values)), 3) if len(values) else 0.0
 
     label = np.array([each.label for each in flights])
-    decision = np.array([each.last["decision"] or UNKNOWN for each in flights])
-    times_s = [each.time_s for each in flights if each.last["decision"] == each.label]
+    decision = np.array([each.answer["decision"] or UNKNOWN for each in flights])
+    times_s = [each.time_s for each in flights if each.answer["decision"] == each.label]
     right = decision == label
     return dataclasses.replace(
         outcome,
-        one_look_accuracy=mean([f.first["label"] == f.label for f in flights if f.first["label"]]),
+        one_look_accuracy=mean([each.answer["label"] == each.label for each in glances]),
         accuracy=mean(right),
         wrong=mean(~right & (decision != UNKNOWN)),
         time_to_decide_s=round(mean(times_s), 1) if times_s else None,
@@ -177,17 +184,19 @@ def _scored(outcome: Outcome, flights: list[_Flight]) -> Outcome:
     )
 
 
-def _confused(classes: Sequence[str], flights: list[_Flight]) -> list[Confusion]:
-    def given(answer: Callable[[_Flight], Answer]) -> Floats:
+def _confused(
+    classes: Sequence[str], glances: list[_Flight], flights: list[_Flight]
+) -> list[Confusion]:
+    def given(ended: list[_Flight]) -> Floats:
         """Classes × classes: the mean probability that each gives the others, either way round."""
         shares = np.zeros((len(classes), len(classes)))
         for row, name in enumerate(classes):
-            beliefs = (answer(each)["probabilities"] for each in flights if each.label == name)
+            beliefs = (each.answer["probabilities"] for each in ended if each.label == name)
             if rows := [[each[other] for other in classes] for each in beliefs if each]:
                 shares[row] = np.mean(rows, axis=0)
         return np.round((shares + shares.T) / 2, 3)
 
-    at_once, at_end = given(lambda each: each.first), given(lambda each: each.last)
+    at_once, at_end = given(glances), given(flights)
     listed = np.triu((at_end >= _CONFUSED_AT_END) | (at_once >= _CONFUSED_AT_ONCE), 1)
     pairs = [
         Confusion((classes[a], classes[b]), at_once.item(a, b), at_end.item(a, b))

@@ -57,7 +57,7 @@ def read_mesh(path: Path) -> MeshFile:
     return _read(path.absolute(), status.st_mtime_ns, status.st_size)
 
 
-@functools.lru_cache(maxsize=4)  # each variant of a boat asks for its file again
+@functools.lru_cache(maxsize=16)  # each variant of a boat asks for its file again
 def _read(path: Path, *_version: int) -> MeshFile:
     with np.errstate(all="ignore"):
         found: MeshFile = reader_for(path, "mesh")(path)
