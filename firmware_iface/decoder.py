@@ -58,9 +58,18 @@ def make_decoder(name: str, options: Mapping[str, Any]) -> Decoder:
             raise InputError(f"cannot load decoder {name!r}: {error}") from None
     else:
         raise InputError(f"unknown decoder {name!r}; use {', '.join(DECODERS)} or module:Class")
-    try:
-        inspect.signature(factory).bind(**options)
-    except TypeError as error:
-        raise InputError(f"options of decoder {name!r}: {error}") from None
+    parameters = inspect.signature(factory).parameters.values()
+    named = [
+        each for each in parameters if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+    ]
+    known = [each.name for each in named]
+    if all(each.kind is not each.VAR_KEYWORD for each in parameters):
+        for key in (key for key in options if key not in known):
+            listing = f"it takes {', '.join(known)}" if known else "it takes none"
+            raise InputError(f"decoder {name!r} has no option {key!r}; {listing}")
+    if missing := [
+        each.name for each in named if each.default is each.empty and each.name not in options
+    ]:
+        raise InputError(f"decoder {name!r} needs the option {', '.join(map(repr, missing))}")
     decoder: Decoder = factory(**options)
     return decoder

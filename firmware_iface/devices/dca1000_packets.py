@@ -71,7 +71,7 @@ def payload_bytes(stream: bytearray, at: int, usual: int = _USUAL_BYTES) -> int 
         # Early in a stream, small samples can look like a header. The next packet's is exact.
         if (sequence, count) == (header[0] + 1, header[1] + size):
             return int(size)
-    if len(stream) < start + _MAX_BYTES + HEADER_BYTES and (usual not in sizes):
+    if len(stream) < start + _MAX_BYTES + HEADER_BYTES:
         return None
     return usual if usual in sizes else int(sizes[-1]) if len(sizes) else None
 
@@ -110,7 +110,7 @@ class Reassembler:
         while len(stream) - at > HEADER_BYTES and (used := self._take(at)):
             at += used
         del stream[:at]
-        self._peek(len(stream))
+        self._peek()
         done, self._done = self._done, []
         return done
 
@@ -154,10 +154,14 @@ class Reassembler:
                     self._usual = size
                 self._place(header[1], stream[at + HEADER_BYTES : at + HEADER_BYTES + size])
                 return HEADER_BYTES + size
-        # Noise, or the last packet before a restart. Only two packets in a row end it.
         window = 2 * (HEADER_BYTES + _MAX_BYTES)
         if len(stream) - at < 2 * window:
             return 0
+        if 0 <= self._reached - header[1] <= self._usual and _believable(*header):
+            # The packet that was due, before a stray datagram or a restart.
+            self._place(header[1], stream[at + HEADER_BYTES : at + stride])
+            return stride
+        # Noise, which only two packets in a row end.
         starts = 1 + np.flatnonzero(_believable(*_headers(stream, at + 1, at + window)))
         skipped = next((each for each in starts.tolist() if self._starts_pair(at + each)), window)
         self.skipped_bytes += skipped
@@ -170,14 +174,18 @@ class Reassembler:
             for size in (self._usual, _USUAL_BYTES)
         )
 
-    def _peek(self, length: int) -> None:
+    def _peek(self) -> None:
         """A frame's last packet is used before the next header comes, a whole frame later."""
-        if length > HEADER_BYTES and _believable(*(header := header_at(self._stream, 0))):
-            index, start = divmod(header[1], self._frame_bytes)
-            size = min(self._frame_bytes - start, self._usual)
-            frame = self._open.get(index)
-            if frame and length >= HEADER_BYTES + size and frame.holes() == [(start, start + size)]:
-                self._place(header[1], self._stream[HEADER_BYTES : HEADER_BYTES + size])
+        stream = self._stream
+        if len(stream) <= HEADER_BYTES or not _believable(*(header := header_at(stream, 0))):
+            return
+        index, start = divmod(header[1], self._frame_bytes)
+        size = min(self._frame_bytes - start, self._usual)
+        frame, stop = self._open.get(index), HEADER_BYTES + size
+        if frame and len(stream) >= stop and frame.holes() == [(start, start + size)]:
+            cut_short = _follows(header, *_headers(stream, HEADER_BYTES + 2, stop, 2)).any()
+            if not cut_short:
+                self._place(header[1], stream[HEADER_BYTES:stop])
 
     def _place(self, count: int, data: bytes | bytearray) -> None:
         size = self._frame_bytes

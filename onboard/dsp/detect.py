@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,10 @@ MIN_THRESHOLDS = 4.0
 _EXTENT_SHARE = 1e-3
 # Leakage ripples by a few decibels on its way down. What rises 15 dB out of it is an echo.
 _SKIRT_RISE = 30.0
+# A Hann window makes a strong return this much longer than its target.
+_SPREAD_BINS = 3
+# A dip of 15 dB between two echoes is more than speckle makes.
+_PARTING_DIP = 30.0
 # In K-distributed clutter of shape 0.5, one bin in a million is eight times as tall as the
 # tallest of a quiet block of 16. The second figure keeps plain noise under the usual threshold.
 _BLOCK_BINS = 16
@@ -125,17 +130,33 @@ def _spike_level(profile: Floats, floor: Floats, span_bins: int) -> Floats:
     return level
 
 
+def _parted(profile: Floats, groups: list[Ints], longest_bins: int) -> Iterator[Ints]:
+    waiting = groups[::-1]
+    while waiting:
+        bins = waiting.pop()
+        power = profile[bins[0] : bins[-1] + 1]
+        rims = np.minimum(np.maximum.accumulate(power), np.maximum.accumulate(power[::-1])[::-1])
+        depths = rims / np.maximum(power, TINY_POWER, dtype=float)
+        if len(power) > longest_bins + _SPREAD_BINS and depths.max() > _PARTING_DIP:
+            dip_bin = bins[0] + depths.argmax()
+            waiting += bins[bins > dip_bin], bins[bins < dip_bin]
+        else:
+            yield bins
+
+
 def detect(
     profile: Floats,
     looks: float = 16,
     longest_bins: int = LONGEST_BINS,
     blind_bins: int = 0,
     gap_bins: int | None = None,
+    split: bool = False,
 ) -> list[Detection]:
     """Every return in one profile, nearest first.
 
     Each bin is the mean of `looks` independent powers. Scatterers up to `gap_bins` apart, by
-    default a third of the longest target, make one return.
+    default a third of the longest target, make one return. With `split`, a return that is longer
+    than the longest target is parted where it dips most.
     """
     threshold, span_bins = detection_threshold(looks), max(SPAN_BINS, 2 * longest_bins)
     floor = noise_floor(profile[None], threshold, span_bins)[0]
@@ -152,9 +173,9 @@ def detect(
         hits = hits[profile[hits] > level[hits]]
     pairs = enumerate(itertools.pairwise(hits.tolist()), 1)
     edges = [0, *(index for index, (last, this) in pairs if this - last > gap_bins), len(hits)]
+    groups = [hits[start:stop] for start, stop in itertools.pairwise(edges) if start < stop]
     detections = []
-    for start, stop in itertools.pairwise(edges) if len(hits) else ():
-        bins = hits[start:stop]
+    for bins in _parted(profile, groups, longest_bins) if split else groups:
         power = profile[bins]
         peak_bin, energy = bins.item(power.argmax()), float(np.add.reduce(power))
         if energy >= MIN_THRESHOLDS * level.item(peak_bin % len(level)):

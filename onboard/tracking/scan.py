@@ -138,7 +138,8 @@ class Scanner:
             )
 
         def search(power: Floats, looks: float) -> list[Detection]:
-            return detect(power, looks, longest_bins, blind_bins - gate.start, max(gap_bins, 1))
+            blind, told = blind_bins - gate.start, self._max_length_m is not None
+            return detect(power, looks, longest_bins, blind, max(gap_bins, 1), split=told)
 
         if isinstance(frame, Profile):
             power, found = self._search_formed(frame, gate, rate_mps, search)

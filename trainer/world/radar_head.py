@@ -99,9 +99,9 @@ class RadarHead:
         bin_m = radar.range_bin_m
         ranges_m = scenario.aircraft.range_m, scenario.planner.view_range_m
         near_m, far_m = 0.5 * min(ranges_m), 1.4 * max(ranges_m)
-        for index in lit if len(scene.views) > 1 else ():
-            near_m = min(near_m, 0.8 * scene.views[index].range_m)
-            far_m = max(far_m, 1.2 * scene.views[index].range_m)
+        for range_m in (scene.views[index].range_m for index in lit):
+            near_m = min(near_m, 0.8 * range_m)
+            far_m = max(far_m, min(1.2 * range_m, radar.max_range_m))
         bins = range(round(near_m / bin_m), round(far_m / bin_m))
         power = echo.profile(bins)
         return Profile(sequence=0, power=power, range_bin_m=bin_m, range_start_m=bins.start * bin_m)
@@ -110,13 +110,18 @@ class RadarHead:
         """The boats that could show, the one nearest to the beam first."""
         radar = self._scenario.radar
         snr = chirp_snr(radar) / radar.noise_share * 10 ** (self._scenario.aircraft.gain_db / 10)
-        lit = [scene.nearest]
+        lit = []
         for index, view in enumerate(scene.views):
             beside_deg = abs(view.pointing_error_deg.real) - math.degrees(_LARGEST_M / view.range_m)
             brightest = snr * _LARGEST_M2 / view.range_m**4 * sidelobe_bound(radar, beside_deg)
-            if index != scene.nearest and brightest > 1 and index not in self._measured:
+            shows = brightest > 1 or index == scene.nearest
+            if (
+                shows
+                and view.range_m < radar.max_range_m + _LARGEST_M
+                and index not in self._measured
+            ):
                 lit.append(index)
-        return lit
+        return sorted(lit, key=lambda index: index != scene.nearest)
 
     def _target(self, index: int) -> Target:
         if index not in self._targets:

@@ -86,7 +86,7 @@ def test_a_users_own_decoder(capture, tmp_path, monkeypatch):
         (["morse"], "unknown decoder 'morse'"),
         (["xsens"], "capture.bin: No such file"),
         (["xsens", "--option", "system"], "is not KEY=VALUE"),
-        (["xsens", "--option", "system=1"], "unexpected keyword argument 'system'"),
+        (["xsens", "--option", "system=1"], "no option 'system'; it takes heading_ref"),
         (["raw"], "'chirps'"),
     ],
 )
