@@ -321,7 +321,12 @@ class Adviser:
     def _antenna(self, own: Motion, advice: Advice) -> Aim | None:
         """True azimuth and depression at the next frame that is to be sent."""
         ahead_s = (1 + (advice["skip_frames"] or 0)) * self._config.radar.frame_interval_s
-        then = own.at(own.time_s + min(ahead_s, _MAX_TURN_S))
+        turn_s, velocity_mps = min(ahead_s, _MAX_TURN_S), own.velocity_mps or 0j
+        gained_mps = abs(velocity_mps + own.acceleration_mps2 * turn_s) - abs(velocity_mps)
+        # An aircraft stops gaining speed when it reaches the planned one.
+        if gained_mps > (spare_mps := self._config.planner.speed_mps - abs(velocity_mps)) > 0:
+            turn_s *= spare_mps / gained_mps
+        then = own.at(own.time_s + turn_s)
         then.acceleration_mps2 = 0j
         # Over a long pause, the aircraft is taken to follow the advice.
         if advice["skip_frames"] and advice["viewpoint"] and not self._still:

@@ -28,6 +28,8 @@ class Claim:
     found: Return | None = None
     #: The returns that fit alike, if that is why none was given.
     rivals: list[Return] = field(default_factory=list)
+    #: Whether someone has put the beam on this return.
+    held: bool = False
 
     @property
     def in_beam(self) -> bool:

@@ -26,6 +26,8 @@ _ROLL_MPS = 0.3
 _LEAST_RATE_FIT = 0.005
 # From frame to frame, on simulated mesh boats. No real beam is Gaussian far from its axis.
 _STRENGTH_SIGMA_DB, _PATTERN_ERROR = 2.5, 0.15
+# A strength is well known to within the first of these; a flash seldom adds the second.
+_SURE_DB, _SURPRISE_DB = 3.0, 12.0
 # Where an operator or a camera holds the boat, and where any echo at all places it, in beamwidths.
 _HELD_SIGMA, _HEARD_SIGMA = 0.25, 0.7
 # How far the beam is from where it is said to be, in beamwidths.
@@ -165,22 +167,23 @@ class Forecast:
         self._observe_near(beam, has_depression, _HELD_SIGMA, always=True)
 
     def observe_strength(
-        self, strength_db: float, beam: complex, has_depression: bool, ours: bool
+        self, strength_db: float, beam: complex, has_depression: bool, held: bool
     ) -> float:
         """Learn how far off the axis the boat is from how weak its echo is, and return that loss.
 
         The echo is z = L − 24·(a² + d²) dB, for a boat of strength L that is a to the right of the
         axis and d below it. One echo cannot tell left from right, or either from a weaker boat,
-        but a beam that moves from side to side can. `ours` is whether advice chose its direction.
+        but a beam that moves from side to side can. `held` is whether someone has put it on the boat.
         """
-        track = self.track
-        known = max(each[_STRENGTH] for each in self._variances) < LOSS_DB**2
+        track, doubt_db = self.track, math.sqrt(self._widest(_STRENGTH))
+        loss_db = track.mean.item(STRENGTH) - strength_db
+        # An echo far stronger than the boat was thought to be shows that it was never centred.
+        known = doubt_db < LOSS_DB and -loss_db < _SURPRISE_DB
         if known:
-            loss_db = track.mean.item(STRENGTH) - strength_db
-            sigma = math.sqrt(max(loss_db, 0) / LOSS_DB + _HELD_SIGMA**2)
+            sigma = math.sqrt((max(loss_db, 0) + max(doubt_db - _SURE_DB, 0)) / LOSS_DB + _HELD_SIGMA**2)
         else:
-            track.mean[STRENGTH] = strength_db
-            sigma = _HEARD_SIGMA if ours else _HELD_SIGMA
+            sigma = _HELD_SIGMA if held else _HEARD_SIGMA
+            track.forget_strength(strength_db)
         # The parabola below can be linearised only once the boat is known to be in the beam.
         self._observe_near(beam, has_depression, sigma, always=not known)
 
@@ -195,8 +198,10 @@ class Forecast:
         expected_db = track.mean[STRENGTH] + track.offsets[:, STRENGTH] - losses_db
         innovation_db = strength_db - expected_db + np.vecdot(track.offsets, slopes)
         track.observe(slopes, innovation_db, noise * (self._repeats if known else 1))
-        if not known:
+        if doubt_db >= LOSS_DB:
             return LOSS_DB * sigma**2
+        if not known:
+            return 0.0
         after_db = float(track.modes.dot(track.offsets[:, STRENGTH]) / np.add.reduce(track.modes))
         return track.mean.item(STRENGTH) + after_db - strength_db
 

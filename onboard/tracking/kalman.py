@@ -174,6 +174,11 @@ class Track:
                 self.observe(_IDENTITY[index], part_mps, variance)
         self.settle()
 
+    def forget_strength(self, guess_db: float) -> None:
+        self.mean[STRENGTH], self.offsets[:, STRENGTH] = guess_db, 0
+        self.covariances[:, STRENGTH] = self.covariances[..., STRENGTH] = 0
+        self.covariances[:, STRENGTH, STRENGTH] = _UNKNOWN_DB**2
+
     def share_height(self, height: Estimate) -> None:
         """All boats are on the same water, so take what the other tracks have learnt of it."""
         own = self.covariances[:, HEIGHT, HEIGHT, None]

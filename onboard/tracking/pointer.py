@@ -9,7 +9,7 @@ from nextlook.onboard.tracking.forecast import LOSS_DB, Forecast
 
 # The least and most dither, in beamwidths. At a fifth, the echo loses 1 dB, and an error of a
 # tenth makes the two sides differ by 2 dB. Height changes slowly, so it needs less.
-_LEAST_DITHER, _MOST_DITHER = 0.15 + 0.08j, 0.25
+_LEAST_DITHER, _MOST_DITHER = 0.13 + 0.06j, 0.22
 # Between those bounds, the dither is this share of the track's own error.
 _DITHER_SHARE = 1.0
 # An echo this far under its best came from well to one side, and the next look must be as far out.
@@ -32,6 +32,9 @@ def _normal_lattice(count: int, step: int) -> Complexes:
 
 # Fibonacci numbers give the most even lattice.
 _SAMPLES = _normal_lattice(55, 34)
+# A miss suggests that the filter is wrong, so the search has longer tails, and a least width.
+_SAMPLES *= 1 + 0.1 * np.abs(_SAMPLES) ** 2
+_LEAST_SPREAD = 0.5
 
 
 class Pointer:
@@ -84,9 +87,8 @@ class Pointer:
 
 
 def _samples(forecast: Forecast) -> Complexes:
-    # Wider than the filter believes, as a miss suggests that it is wrong.
-    sigmas = 1.3 * np.array(forecast.sigmas)[:, None]
-    spread = sigmas.real * _SAMPLES.real + 1j * sigmas.imag * _SAMPLES.imag
+    sigmas = np.array(forecast.sigmas)[:, None]
+    spread = np.hypot(sigmas.real, _LEAST_SPREAD) * _SAMPLES.real + 1j * sigmas.imag * _SAMPLES.imag
     return np.ravel(np.array(forecast.places)[:, None] + spread)
 
 

@@ -31,6 +31,8 @@ _LOST_AFTER_FRAMES, _LOST_AFTER_S = 3.5, 5.0
 _HEIGHT_SIGMA_M, _MAST_SIGMA_M, _NO_ALTITUDE_SIGMA_M = 10.0, 2.0, 100.0
 # How fast that error wanders. Without an altitude it is the height itself, which a climb changes.
 _HEIGHT_M2_PER_S, _CLIMB_M2_PER_S = 0.02, 1.0
+# How fast the search for a lost boat widens in height: a beamwidth in the time it is given.
+_DOUBT_M_PER_S = 0.4
 # A gimbal that follows advice comes this near it, in beamwidths.
 _FOLLOWING = 0.5
 # A noise floor this far over the last look's, 15 dB, is another transmitter and not the sea.
@@ -148,7 +150,7 @@ class Tracker:
         focus = self.focus
         found: list[Sighting] | Status = Status.NO_ANTENNA_ANGLES
         if focus is not None or (self._surveys and frame.pointing):
-            found = self._follow(frame)
+            found = self._follow_at_any_height(frame)
         # Whoever points the beam may have given the boat up, and turned to another.
         free = focus is None or (focus.lost and focus.seen_s is not None and not frame.ours)
         if pointing and free and isinstance(found, Status) and not self._surveys:
@@ -170,12 +172,24 @@ class Tracker:
         return self._aim
 
     def _is_ours(self, pointing: Pointing | None) -> bool:
-        if self._aim is None or pointing is None:
-            return self._aim is not None
-        if pointing.fixed:
+        if pointing is not None and pointing.fixed:
             return False
+        if self._aim is None or pointing is None or self._surveys:
+            return self._aim is not None or self._surveys
         off_deg = abs(signed_deg(pointing.azimuth_deg - self._aim.azimuth_deg))
-        return self._surveys or off_deg < _FOLLOWING * self._radar.beamwidth_deg
+        return off_deg < _FOLLOWING * self._radar.beamwidth_deg
+
+    def _follow_at_any_height(self, frame: _Frame) -> list[Sighting] | Status:
+        """Before any echo, a beam that finds a cue far from the expected depression is believed."""
+        if self.focus is not None and self._height_s is None:
+            before, claim = (self._assumed, self._height), self._claim(self.focus, frame)
+            ground_m = abs(claim.forecast.sight.offset_m)
+            if claim.in_beam and self._revise_height(frame, ground_m, slant=False):
+                trial = self._claim(self.focus, frame)
+                assign([trial], self._returns(self._search(frame, [trial]), 0.0))
+                if trial.found is None:
+                    self._assumed, self._height = before
+        return self._follow(frame)
 
     def _follow(self, frame: _Frame) -> list[Sighting] | Status:
         focus, time_s = self.focus, frame.own.time_s
@@ -241,11 +255,7 @@ class Tracker:
 
     def _claim(self, contact: Contact, frame: _Frame) -> Claim:
         forecast = self._forecast(contact, frame.own)
-        claim = Claim(contact, forecast, forecast.beam(frame.pointing))
-        by_hand = contact.seen_s is None and not frame.ours and claim.in_beam
-        if by_hand and self._revise_height(frame, abs(forecast.sight.offset_m), slant=False):
-            return self._claim(contact, frame)
-        return claim
+        return Claim(contact, forecast, forecast.beam(frame.pointing))
 
     def _search(self, frame: _Frame, claims: list[Claim]) -> Scan:
         coupling_s, around_m = self._radar.coupling_s, None
@@ -326,7 +336,7 @@ class Tracker:
             self._steers = False
         else:
             at_one_metre_db = strength_db(scan, detection) + 40 * math.log10(forecast.sight.range_m)
-            loss_db = forecast.observe_strength(at_one_metre_db, beam, has_depression, frame.ours)
+            loss_db = forecast.observe_strength(at_one_metre_db, beam, has_depression, claim.held)
         forecast.track.settle()
         if has_depression:
             self._height, self._height_s = forecast.track.height, frame.own.time_s
@@ -360,7 +370,7 @@ class Tracker:
         if rate_mps is None:
             rate_mps = self._along_beam(frame, found.range_m).rate_mps
         range_m = max(found.range_m - self._radar.coupling_s * rate_mps, scan.bin_m)
-        if not frame.ours:
+        if not frame.ours or self._height_s is None:
             self._revise_height(frame, range_m, slant=True)
         sight = self._along_beam(frame, range_m)
         offset_m = sight.offset_m * toward(sight.azimuth_off_deg(detection.off_axis_deg or 0.0))
@@ -374,7 +384,7 @@ class Tracker:
             contact.tentative = self._surveys
         if focus:
             self.turn_to(contact)
-        return [self._update(Claim(contact, forecast, beam, found), frame, scan, returns)]
+        return [self._update(Claim(contact, forecast, beam, found, held=not frame.ours), frame, scan, returns)]
 
     def _left_at(self, found: Return, azimuth_deg: float, own: Motion) -> Contact | None:
         """A lost contact that dead reckoning puts at this return."""
@@ -470,7 +480,10 @@ class Tracker:
     def _height_now(self, own: Motion) -> Estimate:
         elapsed_s = 0.0 if self._height_s is None else abs(own.time_s - self._height_s)
         m2_per_s = _CLIMB_M2_PER_S if own.alt_m is None else _HEIGHT_M2_PER_S
-        return Estimate(self._height.mean, self._height.variance + m2_per_s * elapsed_s)
+        # A long search may mean that the altitude has jumped.
+        searched_s = max(self.focus.missed_s - self._lost_s, 0.0) if self.focus else 0.0
+        doubt_m = min(_DOUBT_M_PER_S * searched_s, _HEIGHT_SIGMA_M)
+        return Estimate(self._height.mean, self._height.variance + m2_per_s * elapsed_s + doubt_m**2)
 
     def _nominal_m(self, own: Motion) -> float:
         return 0.0 if own.alt_m is None else own.alt_m - self._water_m
