@@ -26,10 +26,11 @@ _ROLL_MPS = 0.3
 _LEAST_RATE_FIT = 0.005
 # From frame to frame, on simulated mesh boats. No real beam is Gaussian far from its axis.
 _STRENGTH_SIGMA_DB, _PATTERN_ERROR = 2.5, 0.15
-# A strength is well known to within the first of these; a flash seldom adds the second.
-_SURE_DB, _SURPRISE_DB = 3.0, 12.0
-# Where an operator or a camera holds the boat, and where any echo at all places it, in beamwidths.
-_HELD_SIGMA, _HEARD_SIGMA = 0.25, 0.7
+# A flash seldom adds this much.
+_SURPRISE_DB = 12.0
+# In beamwidths: how well an operator or a camera holds a boat, how well a search finds one, and how
+# far off the axis a boat still gives an echo.
+_HELD_SIGMA, _FOUND_SIGMA, _HEARD_SIGMA = 0.25, 0.55, 0.7
 # How far the beam is from where it is said to be, in beamwidths.
 _ANGLE_SIGMA = 0.06
 # Echoes less than this far apart share their errors, so a fast radar's count for less.
@@ -174,18 +175,21 @@ class Forecast:
         The echo is z = L − 24·(a² + d²) dB, for a boat of strength L that is a to the right of the
         axis and d below it. One echo cannot tell left from right, or either from a weaker boat,
         but a beam that moves from side to side can. `held` is whether someone has put it on the boat.
+        If not, the loss of the first echo is unknown, and is given as infinite.
         """
-        track, doubt_db = self.track, math.sqrt(self._widest(_STRENGTH))
+        track = self.track
         loss_db = track.mean.item(STRENGTH) - strength_db
+        first = self._widest(_STRENGTH) > LOSS_DB**2
         # An echo far stronger than the boat was thought to be shows that it was never centred.
-        known = doubt_db < LOSS_DB and -loss_db < _SURPRISE_DB
-        if known:
-            sigma = math.sqrt((max(loss_db, 0) + max(doubt_db - _SURE_DB, 0)) / LOSS_DB + _HELD_SIGMA**2)
-        else:
-            sigma = _HELD_SIGMA if held else _HEARD_SIGMA
-            track.forget_strength(strength_db)
+        if first or -loss_db > _SURPRISE_DB:
+            sigma = _HELD_SIGMA if held else _FOUND_SIGMA
+            self._observe_near(beam, has_depression, sigma, always=True)
+            loss_db = LOSS_DB * sigma**2
+            track.start_strength(strength_db + loss_db, loss_db + _STRENGTH_SIGMA_DB)
+            return math.inf if first and not held else loss_db
         # The parabola below can be linearised only once the boat is known to be in the beam.
-        self._observe_near(beam, has_depression, sigma, always=not known)
+        sigma = math.sqrt(max(loss_db, 0) / LOSS_DB + _HELD_SIGMA**2)
+        self._observe_near(beam, has_depression, sigma, always=False)
 
         rows = self._rows[_ACROSS : _DOWN + has_depression]
         offsets, variances = track.project(rows)
@@ -197,13 +201,8 @@ class Forecast:
         noise = _STRENGTH_SIGMA_DB**2 + (_PATTERN_ERROR * losses_db) ** 2 + LOSS_DB**2 * curvature
         expected_db = track.mean[STRENGTH] + track.offsets[:, STRENGTH] - losses_db
         innovation_db = strength_db - expected_db + np.vecdot(track.offsets, slopes)
-        track.observe(slopes, innovation_db, noise * (self._repeats if known else 1))
-        if doubt_db >= LOSS_DB:
-            return LOSS_DB * sigma**2
-        if not known:
-            return 0.0
-        after_db = float(track.modes.dot(track.offsets[:, STRENGTH]) / np.add.reduce(track.modes))
-        return track.mean.item(STRENGTH) + after_db - strength_db
+        track.observe(slopes, innovation_db, noise * self._repeats)
+        return loss_db
 
     def _observe_near(
         self, beam: complex, has_depression: bool, sigma: float, always: bool

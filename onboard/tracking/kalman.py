@@ -25,16 +25,16 @@ _IDENTITY = np.eye(_SIZE)
 
 # Half the boats met are at rest, most others make under 8 m/s, and a few make 20.
 _FIRST_MODES = np.array([0.5, 0.3, 0.05, 0.15])
-_FIRST_SIGMAS_MPS = np.array([0.15, 4.0, 4.0, 10.0])
+_FIRST_SIGMAS_MPS = np.array([0.15, 5.0, 5.0, 10.0])
 # A helmsman turns at a few degrees a second, and holds that rate through the turn.
-_TURN_SIGMA_RAD_PER_S = math.radians(2.0)
+_TURN_SIGMA_RAD_PER_S = math.radians(2.5)
 _TURN_LASTS_S = 150.0
 # How long a boat keeps to each mode, and the mode that it takes next. Only a slow one can stop.
 _MODE_LASTS_S = np.array([600.0, 50.0, 40.0, 15.0])
 _NEXT_MODES = np.array([[0, 0, 0, 1], [0, 0, 0.85, 0.15], [0, 0.85, 0.05, 0.1], [0, 0.7, 0.3, 0]])
-_STOPPING_MPS = 1.0
+_STOPPING_MPS, _NEXT_IF_SLOW = 1.0, (0.8, 0, 0, 0.2)
 # White acceleration in each mode: none, waves and current, the helm, and the throttle.
-_ACCELERATIONS_M2_PER_S3 = 0.0, 0.002, 0.005, 0.3
+_ACCELERATIONS_M2_PER_S3 = 0.0, 0.002, 0.005, 0.6
 # As much, over some seconds, as a brisk turn gives.
 _MANOEUVRE_M2_PER_S3 = 0.2
 # A boat swings at anchor, the middle of its echo moves with aspect, and our own fix wanders.
@@ -174,10 +174,10 @@ class Track:
                 self.observe(_IDENTITY[index], part_mps, variance)
         self.settle()
 
-    def forget_strength(self, guess_db: float) -> None:
+    def start_strength(self, guess_db: float, sigma_db: float) -> None:
         self.mean[STRENGTH], self.offsets[:, STRENGTH] = guess_db, 0
         self.covariances[:, STRENGTH] = self.covariances[..., STRENGTH] = 0
-        self.covariances[:, STRENGTH, STRENGTH] = _UNKNOWN_DB**2
+        self.covariances[:, STRENGTH, STRENGTH] = sigma_db**2
 
     def share_height(self, height: Estimate) -> None:
         """All boats are on the same water, so take what the other tracks have learnt of it."""
@@ -206,7 +206,9 @@ class Track:
 
     def _mixed(self, elapsed_s: float) -> tuple[Floats, Floats, Floats]:
         """Each mode's probability, state and covariance, if the boat may have changed its mode."""
-        slow = round(math.exp(-((abs(self.velocity_mps) / _STOPPING_MPS) ** 2)), 1)
+        steady_mps = self.velocity_mps + complex(*self.offsets[_STEADY, NORTHWARD:TURN].tolist())
+        doubt = sum(self.covariances.item(_STEADY, each, each) for each in (NORTHWARD, EASTWARD))
+        slow = abs(steady_mps) ** 2 + doubt < _STOPPING_MPS**2
         shares = _changes(round(elapsed_s, 2), slow) * self.modes
         modes = np.add.reduce(shares, 1) + 1e-300
         shares /= modes[:, None]
@@ -217,11 +219,12 @@ class Track:
 
 
 @functools.lru_cache(maxsize=64)
-def _changes(elapsed_s: float, slow: float) -> Floats:
+def _changes(elapsed_s: float, slow: bool) -> Floats:
     """The chance of being in each row's mode now, for a boat that was in each column's."""
     leaving = 1 - np.exp(-elapsed_s / _MODE_LASTS_S)
     following = _NEXT_MODES.copy()
-    following[_STEADY:] += slow * (np.eye(len(_MODES))[_REST] - following[_STEADY:])
+    if slow:
+        following[_STEADY] = _NEXT_IF_SLOW
     return np.asarray(np.diag(1 - leaving) + following.T * leaving)
 
 

@@ -1,5 +1,6 @@
 """Where to put the beam: a little to each side of a boat in turn, or all about one that is lost."""
 
+import math
 from statistics import NormalDist
 
 import numpy as np
@@ -10,16 +11,18 @@ from nextlook.onboard.tracking.forecast import LOSS_DB, Forecast
 # The least and most dither, in beamwidths. At a fifth, the echo loses 1 dB, and an error of a
 # tenth makes the two sides differ by 2 dB. Height changes slowly, so it needs less.
 _LEAST_DITHER, _MOST_DITHER = 0.13 + 0.06j, 0.22
-# Between those bounds, the dither is this share of the track's own error.
-_DITHER_SHARE = 1.0
+# After an echo that may have come from anywhere in the beam.
+_BOLD_DITHER = 0.3
 # An echo this far under its best came from well to one side, and the next look must be as far out.
 _FAINT_DB = 14.0
 #: A gimbal needs about this long to settle, so a fast radar keeps each aim for several frames.
 DWELL_S = 0.7
 # A boat may fade, or be hidden, so an empty frame does not rule its place out, nor for ever.
-_DETECTION_CHANCE, _MEMORY = 0.9, 0.85
+_DETECTION_CHANCE, _MEMORY = 0.9, 0.92
 # How far off its axis the beam still finds a boat, in beamwidths.
-_SWEEP = 0.8
+_SWEEP = 0.95
+# A boat at rest can wait, whereas one under way is harder to find with every frame.
+_URGENCY = np.array([0.3, 1, 1, 1])
 
 
 def _normal_lattice(count: int, step: int) -> Complexes:
@@ -33,7 +36,7 @@ def _normal_lattice(count: int, step: int) -> Complexes:
 # Fibonacci numbers give the most even lattice.
 _SAMPLES = _normal_lattice(55, 34)
 # A miss suggests that the filter is wrong, so the search has longer tails, and a least width.
-_SAMPLES *= 1 + 0.1 * np.abs(_SAMPLES) ** 2
+_SAMPLES.real *= 1 + 0.1 * _SAMPLES.real**2
 _LEAST_SPREAD = 0.5
 
 
@@ -71,15 +74,17 @@ class Pointer:
         if self._loss_db is None:
             return 0j
         sigma = forecast.sigma
-        most = (self._loss_db / LOSS_DB) ** 0.5 if self._loss_db > _FAINT_DB else _MOST_DITHER
-        right = min(max(sigma.real * _DITHER_SHARE, _LEAST_DITHER.real), most)
-        down = min(max(sigma.imag * _DITHER_SHARE, _LEAST_DITHER.imag), most)
+        most = _MOST_DITHER
+        if self._loss_db > _FAINT_DB:
+            most = _BOLD_DITHER if self._loss_db == math.inf else (self._loss_db / LOSS_DB) ** 0.5
+        right = min(max(sigma.real, _LEAST_DITHER.real), most)
+        down = min(max(sigma.imag, _LEAST_DITHER.imag), most, _BOLD_DITHER)
         return complex(right * (-1) ** self._turn, down * (-1) ** (self._turn // 2))
 
     def _sweep(self, forecast: Forecast) -> complex:
         """The direction that is now likeliest to find the boat."""
         samples = _samples(forecast)
-        weights = np.repeat(forecast.modes, len(_SAMPLES)) * self._unswept
+        weights = np.repeat(_URGENCY * forecast.modes, len(_SAMPLES)) * self._unswept
         chances = _covers(samples[:, None] - samples).dot(weights)
         # The middle of what the best direction covers, which rounding cannot tip another way.
         covered = _covers(samples - samples[chances.round(6).argmax()]) * weights
