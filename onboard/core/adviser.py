@@ -86,7 +86,7 @@ class Adviser:
         self._roster = Roster(self._tracker)
         parts = self._tracker, self._roster, self.navigation
         self._work = Sortie(config, *parts) if config.survey else OneBoat(*parts)
-        self.gauge = HeightGauge(config.planner, config.target.alt_m or 0.0)
+        self.gauge = HeightGauge(config.planner, config.target.alt_m or 0.0, self._tracker.proof)
         self._guard = Guard(config.planner, self.gauge)
         self._still = config.own.stationary or config.own.lat_deg is not None
         #: False for a radar that stands still, and ranges a target without knowing its direction.
@@ -178,6 +178,7 @@ class Adviser:
         found = self._tracker.look(
             echoes, own, pointing if self._directed else Pointing(0.0, None, fixed=True)
         )
+        self._tracker.witness(own, pointing, found)
         advice = self._judge_all(advice, echoes, own, found)
         sighting = None if isinstance(found, Status) else found[0]
         if (scan := self._tracker.scan) and not isinstance(echoes, Picture):

@@ -1,10 +1,12 @@
 """What one boat's echo should look like in a frame, and what the echo then says of the boat."""
 
+import copy
 import math
 
 import numpy as np
 
 from nextlook.onboard.base.angles import signed_deg
+from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import toward
 from nextlook.onboard.dsp.radar import Radar
 from nextlook.onboard.tracking.gimbals import Pointing
@@ -144,6 +146,13 @@ class Forecast:
             )
             for chance, at, by in zip(chances, self._offsets, self._variances, strict=True)
         ) / math.sqrt(math.tau)
+
+    def narrowed(self, chances: Floats, right: Floats, variances: Floats) -> Track:
+        """The track, given each mode's chance of having been missed, and where it then is."""
+        track = copy.copy(self.track)
+        track.modes = track.modes * chances
+        track.impose(self._rows[_ACROSS], right, variances)
+        return track
 
     def observe_range(self, found: Return, bin_m: float) -> None:
         variance = self._range_variance + (_CENTRE_WANDER * found.extent_m) ** 2 / 4 + bin_m**2

@@ -33,6 +33,10 @@ _TURN_LASTS_S = 150.0
 _MODE_LASTS_S = np.array([600.0, 50.0, 40.0, 15.0])
 _NEXT_MODES = np.array([[0, 0, 0, 1], [0, 0, 0.85, 0.15], [0, 0.85, 0.05, 0.1], [0, 0.7, 0.3, 0]])
 _STOPPING_MPS, _NEXT_IF_SLOW = 1.0, (0.8, 0, 0, 0.2)
+# What is added to the doubt about a boat that has been missed: 4°/s of turn, and 1.5 m/s.
+_DOUBT = np.zeros((len(_MODES), _SIZE, _SIZE))
+_DOUBT[:, TURN, TURN] = math.radians(4.0) ** 2
+_DOUBT[_SURGING, [NORTHWARD, EASTWARD], [NORTHWARD, EASTWARD]] = 1.5**2
 # White acceleration in each mode: none, waves and current, the helm, and the throttle.
 _ACCELERATIONS_M2_PER_S3 = 0.0, 0.002, 0.005, 0.6
 # As much, over some seconds, as a brisk turn gives.
@@ -181,13 +185,21 @@ class Track:
 
     def share_height(self, height: Estimate) -> None:
         """All boats are on the same water, so take what the other tracks have learnt of it."""
-        own = self.covariances[:, HEIGHT, HEIGHT, None]
-        slopes = self.covariances[:, HEIGHT] / own
-        change_m = height.mean - self.mean[HEIGHT] - self.offsets[:, HEIGHT, None]
-        self.offsets = self.offsets + slopes * change_m
-        added = slopes * (height.variance - own)
+        self.impose(_IDENTITY[HEIGHT], height.mean - self.mean[HEIGHT], height.variance)
+
+    def impose(self, row: Floats, offset: Floats | float, variance: Floats | float) -> None:
+        """Give one measurement this offset and variance, and the rest what follows from that."""
+        cross = self.covariances.dot(row)
+        present = cross.dot(row)
+        slopes = cross / present[:, None]
+        self.offsets = self.offsets + slopes * (offset - self.offsets.dot(row))[:, None]
+        added = slopes * (variance - present)[:, None]
         self.covariances = self.covariances + added[:, :, None] * slopes[:, None]
         self.settle()
+
+    def doubt(self) -> None:
+        """The boat was not where it should be, so it may have turned harder than most do."""
+        self.covariances = self.covariances + _DOUBT
 
     def settle(self) -> None:
         """Work out the mean over the modes afresh."""

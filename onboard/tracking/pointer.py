@@ -7,6 +7,7 @@ import numpy as np
 
 from nextlook.onboard.base.arrays import Complexes, Floats
 from nextlook.onboard.tracking.forecast import LOSS_DB, Forecast
+from nextlook.onboard.tracking.kalman import Track
 
 # The least and most dither, in beamwidths. At a fifth, the echo loses 1 dB, and an error of a
 # tenth makes the two sides differ by 2 dB. Height changes slowly, so it needs less.
@@ -19,6 +20,8 @@ _FAINT_DB = 14.0
 DWELL_S = 0.7
 # A boat may fade, or be hidden, so an empty frame does not rule its place out, nor for ever.
 _DETECTION_CHANCE, _MEMORY = 0.9, 0.92
+# The chance that a boat is hidden for a whole search, by a wave, a quay or another vessel.
+_HIDDEN = 0.05
 # How far off its axis the beam still finds a boat, in beamwidths.
 _SWEEP = 0.95
 # A boat at rest can wait, whereas one under way is harder to find with every frame.
@@ -59,6 +62,18 @@ class Pointer:
     def missed(self, forecast: Forecast, beam: complex) -> None:
         before = 1.0 if self._unswept is None else self._unswept**_MEMORY
         self._unswept = before * (1 - _DETECTION_CHANCE * _covers(_samples(forecast) - beam))
+
+    def narrowed(self, forecast: Forecast) -> Track | None:
+        """The forecast's track, less the places where the beam found nothing, if there are any."""
+        if self._unswept is None:
+            return None
+        right = _samples(forecast).real.reshape(-1, len(_SAMPLES))
+        weights = self._unswept.reshape(right.shape) + _HIDDEN
+        means = np.average(right, 1, weights)
+        variances = np.average((right - means[:, None]) ** 2, 1, weights)
+        # A boat at rest cannot have gone further than its own filter allows.
+        means[0], variances[0] = forecast.places[0].real, forecast.sigmas[0].real ** 2
+        return forecast.narrowed(weights.mean(axis=1), means, variances)
 
     def offset(self, forecast: Forecast) -> complex:
         """For the frame that `forecast` is of."""

@@ -10,6 +10,7 @@ from nextlook.onboard.config import Config, Designation
 from nextlook.onboard.dsp.detect import Detection
 from nextlook.onboard.planning.survey import MAX_CONTACTS
 from nextlook.onboard.tracking.association import Claim, assign, is_same_boat
+from nextlook.onboard.tracking.beam_proof import BeamEcho, BeamProof
 from nextlook.onboard.tracking.contact import Contact
 from nextlook.onboard.tracking.forecast import Forecast
 from nextlook.onboard.tracking.gimbals import Pointing
@@ -102,6 +103,8 @@ class Tracker:
         self._height_s: float | None = None
         self._had_altitude = True
         self._aim: Pointing | None = None
+        self.proof = BeamProof(config.radar.beamwidths_deg[1])
+        self._time_s = 0.0
         self._steers = True
 
     def cue(self, place: Place, time_s: float) -> Contact | None:
@@ -157,6 +160,20 @@ class Tracker:
             return self._acquire(frame)
         return found
 
+    def witness(
+        self, own: Motion, pointing: Pointing | None, found: list[Sighting] | Status
+    ) -> None:
+        """After `look`: tell the proof how strongly the focus answered, if it was searched for."""
+        self._time_s, focus = own.time_s, self.focus
+        if focus and self.scan and own.alt_m is not None and found != Status.INTERFERENCE:
+            range_m, level_db = self.sight(own, focus).range_m, None
+            if not isinstance(found, Status) and found[0].contact is focus:
+                level_db = strength_db(self.scan, found[0].detection) + 40 * math.log10(range_m)
+            reported_deg = pointing.depression_deg if pointing else None
+            self.proof.hear(
+                own.time_s, own.alt_m, reported_deg, BeamEcho(focus.id, level_db, range_m)
+            )
+
     def aim(self, own: Motion) -> Pointing | None:
         """Where the beam should be for the focus, when the aircraft is at `own`."""
         if (contact := self.focus) is None:
@@ -168,6 +185,8 @@ class Tracker:
         depression_deg = None
         if own.alt_m is not None or self._height_s is not None:
             depression_deg = min(max(sight.depression_deg + offset.imag * width_deg.imag, -90), 90)
+            probe_deg = self.proof.aim(self._time_s, contact.id, sight.depression_deg)
+            depression_deg = depression_deg if probe_deg is None else min(probe_deg, 90)
         self._aim = Pointing(sight.azimuth_deg + offset.real * width_deg.real, depression_deg)
         return self._aim
 
@@ -195,7 +214,7 @@ class Tracker:
         focus, time_s = self.focus, frame.own.time_s
         claims = [self._claim(each, frame) for each in self._near_beam(frame)]
         if focus is not None and not self._surveys and not claims[0].in_beam:
-            return self._miss(claims[0], Status.OFF_TARGET)
+            return self._miss(claims[0].contact, frame, Status.OFF_TARGET)
         scan = self._search(frame, claims)
         if focus is not None and focus.seen_s is not None and self._is_jammed(scan, claims[0]):
             return Status.INTERFERENCE
@@ -226,7 +245,7 @@ class Tracker:
             claim = claims[0]
             self.candidates_m = [round(each.range_m, 2) for each in claim.rivals[:16]]
             status = Status.NO_TARGET if claim.in_beam else Status.OFF_TARGET
-            status = self._miss(claim, Status.AMBIGUOUS if claim.rivals else status)
+            status = self._miss(focus, frame, Status.AMBIGUOUS if claim.rivals else status)
         return [each for each in sightings if not each.contact.tentative] or status
 
     def _near_beam(self, frame: _Frame) -> list[Contact]:
@@ -255,6 +274,9 @@ class Tracker:
 
     def _claim(self, contact: Contact, frame: _Frame) -> Claim:
         forecast = self._forecast(contact, frame.own)
+        if track := contact.pointer.narrowed(forecast):
+            height_m = self._nominal_m(frame.own)
+            forecast = Forecast(track, frame.own, height_m, self._radar, contact.length_m)
         return Claim(contact, forecast, forecast.beam(frame.pointing))
 
     def _search(self, frame: _Frame, claims: list[Claim]) -> Scan:
@@ -275,12 +297,14 @@ class Tracker:
         floor = nearest.floor if nearest else scan.median_power
         return floor > _INTERFERENCE_RATIO * claim.contact.floor
 
-    def _miss(self, claim: Claim, status: Status) -> Status:
-        contact = claim.contact
+    def _miss(self, contact: Contact, frame: _Frame, status: Status) -> Status:
+        if not contact.missed_s and contact.seen_s is not None and not contact.lost:
+            contact.track.doubt()
         contact.missed_s += self._radar.frame_interval_s
         contact.lost |= contact.missed_s >= self._lost_s
-        if claim.beam is not None and status != Status.AMBIGUOUS:
-            contact.pointer.missed(claim.forecast, claim.beam)
+        forecast = self._forecast(contact, frame.own)
+        if (beam := forecast.beam(frame.pointing)) is not None and status != Status.AMBIGUOUS:
+            contact.pointer.missed(forecast, beam)
         if contact.tentative and contact.missed_s > 2 * max(self._radar.frame_interval_s, DWELL_S):
             self.forget(contact)
         return status
@@ -384,7 +408,11 @@ class Tracker:
             contact.tentative = self._surveys
         if focus:
             self.turn_to(contact)
-        return [self._update(Claim(contact, forecast, beam, found, held=not frame.ours), frame, scan, returns)]
+        return [
+            self._update(
+                Claim(contact, forecast, beam, found, held=not frame.ours), frame, scan, returns
+            )
+        ]
 
     def _left_at(self, found: Return, azimuth_deg: float, own: Motion) -> Contact | None:
         """A lost contact that dead reckoning puts at this return."""
@@ -483,7 +511,9 @@ class Tracker:
         # A long search may mean that the altitude has jumped.
         searched_s = max(self.focus.missed_s - self._lost_s, 0.0) if self.focus else 0.0
         doubt_m = min(_DOUBT_M_PER_S * searched_s, _HEIGHT_SIGMA_M)
-        return Estimate(self._height.mean, self._height.variance + m2_per_s * elapsed_s + doubt_m**2)
+        return Estimate(
+            self._height.mean, self._height.variance + m2_per_s * elapsed_s + doubt_m**2
+        )
 
     def _nominal_m(self, own: Motion) -> float:
         return 0.0 if own.alt_m is None else own.alt_m - self._water_m
