@@ -59,6 +59,8 @@ class Seen(NamedTuple):
     velocity_mps: complex = 0j
     #: The probability of each 5° of the boat's heading.
     headings: Floats | None = None
+    #: By the boat's own heading, never a model's guess.
+    measured_aspect_deg: float | None = None
 
 
 def frame_advice(frame: RadarFrame, time_s: float) -> Advice:
@@ -303,7 +305,7 @@ class Adviser:
         advice["plan"], advice["viewpoint"], advice["skip_frames"] = course.plan, viewpoint, 0
 
     def _step_round_a_neighbour(self, advice: Advice, own: Motion) -> None:
-        crowded, focus = advice["status"] == Status.CROWDED, self._tracker.focus
+        crowded, focus = advice["status"] in (Status.CROWDED, Status.AMBIGUOUS), self._tracker.focus
         self._crowded_s = self._crowded_s + self._config.radar.frame_interval_s if crowded else 0.0
         if self._crowded_s > _PATIENCE_S and focus and (geometry := self._geometry(own, focus)):
             advice["viewpoint"] = self.mission.planner.router.viewpoint(geometry, _SIDESTEP_DEG)
@@ -360,6 +362,10 @@ class Adviser:
             if found and not found.fault:
                 velocity_mps = found.contact.track.sure_velocity_mps
                 seen = seen._replace(contact=found, velocity_mps=velocity_mps)
+                if advice["heading_source"]:
+                    look = Look(0.0, bearing_deg=found.sight.bearing_deg)
+                    set_aspect(look, self._work.report(found.contact, own.time_s), velocity_mps)
+                    seen = seen._replace(measured_aspect_deg=look.measured_aspect_deg)
         encounter = found and self._roster.of(found.contact).encounter
         if encounter and advice["target_heading_deg"] is not None:
             seen = seen._replace(headings=encounter.headings())

@@ -1,7 +1,6 @@
 """All that the looks at one contact have shown, and its entry in the advice."""
 
 import math
-import statistics
 
 import numpy as np
 
@@ -18,7 +17,8 @@ from nextlook.onboard.recognition.belief import Look
 from nextlook.onboard.tracking.contact import Contact
 
 _CELL_DEG = 360 / BEARINGS
-# The median of this many extents from one bearing is proof against a glint or a wave.
+# Of this many extents from one bearing the second longest counts: a wave may lengthen one, and a
+# flash or a beam to one side shortens many.
 _EXTENTS_PER_CELL = 5
 # Within this angle of the keel, the extent along the line of sight is nine tenths of the length.
 _END_ON_DEG = 25.0
@@ -61,7 +61,7 @@ class Dossier:
         if math.isfinite(extent_m):
             extents_m = self._extents_m.setdefault(_cell(self._bearing_deg), [])
             extents_m[:] = [*extents_m[1 - _EXTENTS_PER_CELL :], extent_m]
-            self.length_m = round(max(map(statistics.median_low, self._extents_m.values())), 1)
+            self.length_m = round(max(sorted(each)[-2:][0] for each in self._extents_m.values()), 1)
 
     @property
     def settled(self) -> bool:

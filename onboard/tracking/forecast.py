@@ -183,8 +183,8 @@ class Forecast:
 
         The echo is z = L − 24·(a² + d²) dB, for a boat of strength L that is a to the right of the
         axis and d below it. One echo cannot tell left from right, or either from a weaker boat,
-        but a beam that moves from side to side can. `held` is whether someone has put it on the boat.
-        If not, the loss of the first echo is unknown, and is given as infinite.
+        but a beam that moves from side to side can. `held` is whether someone has put it on the
+        boat. If not, the loss of the first echo is unknown, and is given as infinite.
         """
         track = self.track
         loss_db = track.mean.item(STRENGTH) - strength_db

@@ -5,6 +5,7 @@ probability; this is the interacting multiple model filter of Blom and Bar-Shalo
 constants were chosen on simulated flights, and docs/tracking.md has the equations.
 """
 
+import cmath
 import functools
 import math
 from typing import NamedTuple
@@ -128,20 +129,12 @@ class Track:
         ahead.modes, states, covariances = self._mixed(abs(elapsed_s))
         steps, noise = _straight_motion(round(elapsed_s, 3))
         steps = steps.copy()
-        _, _, northward, eastward, turn_rad_per_s, _, _ = states[_TURNING].tolist()
-        states = (steps @ states[..., None])[..., 0]
-
-        # A turn swings the velocity, and the path by half as much.
-        turning_s = _TURN_LASTS_S * (1 - steps.item(_TURNING, TURN, TURN))
-        swing_mps = 1j * complex(northward, eastward) * turning_s
-        half_turn = np.exp(0.5j * turn_rad_per_s * turning_s)
-        swing_mps *= half_turn
-        swing_m = swing_mps * elapsed_s / 2
-        slopes = np.array([swing_m.real, swing_m.imag, swing_mps.real, swing_mps.imag])
+        slopes, lag = _turn(states[_TURNING], covariances.item(_TURNING, TURN, TURN), elapsed_s)
         steps[_TURNING, :TURN, TURN] = slopes
-        states[_TURNING, :TURN] += slopes * turn_rad_per_s
-
+        states = (steps @ states[..., None])[..., 0]
+        states[_TURNING, :TURN] += lag
         ahead.covariances = steps @ covariances @ steps.mT + noise
+        ahead.covariances[_TURNING, :TURN, :TURN] += 2 * lag[:, None] * lag
         ahead.mean, ahead.offsets = np.zeros(_SIZE), states
         ahead.settle()
         return ahead
@@ -228,6 +221,23 @@ class Track:
         offsets = shares.dot(self.offsets)
         covariances = shares.dot(moments.reshape(len(modes), -1)).reshape(moments.shape)
         return modes, offsets + self.mean, covariances - offsets[:, :, None] * offsets[:, None]
+
+
+def _turn(state: Floats, variance: float, elapsed_s: float) -> tuple[Floats, Floats]:
+    """How place and velocity change with the rate of turn, and what its doubt takes from them.
+
+    A turn swings the velocity, and the path by half as much. Whichever way it goes, it leaves the
+    boat short of where a straight course would.
+    """
+    _, _, northward, eastward, turn_rad_per_s, _, _ = state.tolist()
+    # Few turns go on for more than a right angle.
+    turning_s = elapsed_s / math.hypot(1, elapsed_s * math.sqrt(turn_rad_per_s**2 + variance) / 1.5)
+    midway_mps = complex(northward, eastward) * cmath.exp(0.5j * turn_rad_per_s * turning_s)
+    swing_mps = 1j * midway_mps * turning_s
+    lag_mps = -midway_mps * (1 - math.exp(-variance * turning_s**2 / 2))
+    swing_m, lag_m = swing_mps * elapsed_s / 2, lag_mps * elapsed_s / 3
+    slopes, lag = np.array([[swing_m, swing_mps], [lag_m, lag_mps]]).view(float)
+    return slopes, lag
 
 
 @functools.lru_cache(maxsize=64)

@@ -19,7 +19,7 @@ _FAINT_DB = 14.0
 #: A gimbal needs about this long to settle, so a fast radar keeps each aim for several frames.
 DWELL_S = 0.7
 # A boat may fade, or be hidden, so an empty frame does not rule its place out, nor for ever.
-_DETECTION_CHANCE, _MEMORY = 0.9, 0.92
+_DETECTION_CHANCE, _MEMORY = 0.9, 0.85
 # The chance that a boat is hidden for a whole search, by a wave, a quay or another vessel.
 _HIDDEN = 0.05
 # How far off its axis the beam still finds a boat, in beamwidths.
@@ -37,10 +37,12 @@ def _normal_lattice(count: int, step: int) -> Complexes:
 
 
 # Fibonacci numbers give the most even lattice.
-_SAMPLES = _normal_lattice(55, 34)
+_SAMPLES = _normal_lattice(233, 144)
 # A miss suggests that the filter is wrong, so the search has longer tails, and a least width.
 _SAMPLES.real *= 1 + 0.1 * _SAMPLES.real**2
 _LEAST_SPREAD = 0.5
+# So many samples lie within one beam that only some need be tried as its centre.
+_TRIED_EVERY = 17
 
 
 class Pointer:
@@ -100,9 +102,10 @@ class Pointer:
         """The direction that is now likeliest to find the boat."""
         samples = _samples(forecast)
         weights = np.repeat(_URGENCY * forecast.modes, len(_SAMPLES)) * self._unswept
-        chances = _covers(samples[:, None] - samples).dot(weights)
+        tried = samples[::_TRIED_EVERY]
+        chances = _covers(tried[:, None] - samples).dot(weights)
         # The middle of what the best direction covers, which rounding cannot tip another way.
-        covered = _covers(samples - samples[chances.round(6).argmax()]) * weights
+        covered = _covers(samples - tried[chances.round(6).argmax()]) * weights
         return complex(covered.dot(samples) / covered.sum())
 
 
@@ -113,5 +116,6 @@ def _samples(forecast: Forecast) -> Complexes:
 
 
 def _covers(offsets: Complexes) -> Floats:
-    covered: Floats = 1 / (1 + ((offsets.real**2 + offsets.imag**2) / _SWEEP**2) ** 3)
+    squared = (offsets.real**2 + offsets.imag**2) / _SWEEP**2
+    covered: Floats = 1 / (1 + squared * squared * squared)
     return covered

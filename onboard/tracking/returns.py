@@ -13,8 +13,14 @@ from nextlook.onboard.tracking.scan import Scan
 RIVAL_ENERGY_RATIO = 0.01
 # The window spreads one point over three bins, and a spike is one point or two.
 _SPIKE_BINS = 5
-# A ship's echo has holes where its deck is bare, but they are shorter than the rest of it.
-_HOLE_SHARE = 0.75
+#: The echo of a shorter boat comes in one piece. This and the next are from simulated meshes.
+SHIP_M = 15.0
+# A ship's longest piece is at least this share of it, and a ship may be this much longer than it
+# has yet seemed. A part 30 dB under the rest is left out, as within one detection.
+_LEAST_FILLED, _STRETCH, _FAINTEST_PART = 0.3, 1.5, 1e-3
+_LONGEST_SHIP_M = 100.0
+# Open water is within 10 dB of the floor, for longer than the gaps between a boat's fittings.
+_WATER_OVER_FLOOR, _HOLE_BINS = 10.0, 4
 # As many as the smallest boat fills.
 _BRIGHT_BINS = 8
 
@@ -28,26 +34,37 @@ class Return:
     extent_m: float
 
 
-def returns_of(scan: Scan, longest_m: float, hole_m: float = 0.0) -> list[Return]:
-    """Nearest first, without spikes. Holes up to `hole_m` are taken to be within one ship."""
+def returns_of(scan: Scan, length_m: float) -> list[Return]:
+    """Nearest first, without spikes. `length_m` is that of a boat that is expected in the scan."""
     weak = RIVAL_ENERGY_RATIO * max((each.energy for each in scan.detections), default=0.0)
     joined: list[Detection] = []
     for piece in scan.detections:
-        if piece.energy < weak and piece.length_bins <= _SPIKE_BINS:
-            continue
-        if joined and _belong(joined[-1], piece, longest_m / scan.bin_m, hole_m / scan.bin_m):
+        if joined and _belong(joined[-1], piece, scan.bin_m, length_m):
             piece = _join(joined.pop(), piece)
         joined.append(piece)
-    return [Return(each, scan.range_m(each), each.length_bins * scan.bin_m) for each in joined]
+    return [
+        Return(each, scan.range_m(each), each.length_bins * scan.bin_m)
+        for each in joined
+        if each.energy >= weak or each.length_bins > _SPIKE_BINS
+    ]
 
 
-def _belong(near: Detection, far: Detection, longest_bins: float, hole_bins: float) -> bool:
-    if _apart_in_doppler(near, far):
-        return False
-    span_bins = max(far.bins.stop, near.bins.stop) - near.first_bin
-    filled_bins = near.length_bins + far.length_bins
-    hole_bins = max(hole_bins, _HOLE_SHARE * filled_bins)
-    return span_bins <= longest_bins and span_bins - filled_bins <= hole_bins
+def _belong(near: Detection, far: Detection, bin_m: float, length_m: float) -> bool:
+    """Whether two detections are parts of one ship, whose echo has holes where its deck is bare."""
+    span_m = (max(far.bins.stop, near.bins.stop) - near.first_bin) * bin_m
+    longer_m = max(near.length_bins, far.length_bins) * bin_m
+    ship_m = _STRETCH * length_m if length_m > SHIP_M else 0.0
+    if longer_m > SHIP_M:
+        ship_m = max(ship_m, min(longer_m / _LEAST_FILLED, _LONGEST_SHIP_M))
+    faint = min(near.energy, far.energy) < _FAINTEST_PART * max(near.energy, far.energy)
+    return span_m <= ship_m and not faint and not _apart_in_doppler(near, far)
+
+
+def has_hole(scan: Scan, detection: Detection) -> bool:
+    """Whether there is open water within a return."""
+    power = scan.power_of(detection)[detection.bins.start : detection.bins.stop]
+    (filled,) = (power > _WATER_OVER_FLOOR * detection.floor).nonzero()
+    return bool(np.diff(filled).max(initial=0) > _HOLE_BINS)
 
 
 def _apart_in_doppler(one: Detection, other: Detection) -> bool:

@@ -18,7 +18,14 @@ from nextlook.onboard.tracking.imaging import Picture
 from nextlook.onboard.tracking.kalman import Estimate, Track
 from nextlook.onboard.tracking.pointer import DWELL_S
 from nextlook.onboard.tracking.poses import Motion
-from nextlook.onboard.tracking.returns import Return, has_neighbour, returns_of, strength_db
+from nextlook.onboard.tracking.returns import (
+    SHIP_M,
+    Return,
+    has_hole,
+    has_neighbour,
+    returns_of,
+    strength_db,
+)
 from nextlook.onboard.tracking.scan import Echoes, Scan, Scanner
 from nextlook.onboard.tracking.sight import Sight
 
@@ -41,9 +48,9 @@ _INTERFERENCE_RATIO = 30.0
 # An echo that has lost this much is of one end of the boat, or of its mast.
 _OFF_AXIS_DB = 10.0
 # A return has merged with another if it grows by this share of its length, and by this many bins,
-# on one side. After this long, the whole of it is taken to be the boat.
+# with water between. After this long, the whole of it is taken to be the boat.
 _MERGED_GROWTH, _MERGED_BINS, _MERGED_S = 0.6, 13, 20.0
-# A vessel may be half as long again as the longest that is expected.
+# A model's window has room for a vessel half as long again as its longest class.
 _STRANGER_SHARE = 1.5
 # Each boat that a frame updates costs a look's worth of computing.
 _MOST_UPDATES = 4
@@ -205,7 +212,7 @@ class Tracker:
             ground_m = abs(claim.forecast.sight.offset_m)
             if claim.in_beam and self._revise_height(frame, ground_m, slant=False):
                 trial = self._claim(self.focus, frame)
-                assign([trial], self._returns(self._search(frame, [trial]), 0.0))
+                assign([trial], self._returns(self._search(frame, [trial]), None))
                 if trial.found is None:
                     self._assumed, self._height = before
         return self._follow(frame)
@@ -218,7 +225,9 @@ class Tracker:
         scan = self._search(frame, claims)
         if focus is not None and focus.seen_s is not None and self._is_jammed(scan, claims[0]):
             return Status.INTERFERENCE
-        returns = self._returns(scan, claims[0].contact.length_m if len(claims) == 1 else 0.0)
+        returns = (
+            self._returns(scan, claims[0].contact) if len(claims) == 1 else returns_of(scan, 0)
+        )
         eligible = returns
         if focus is not None and focus.seen_s is None and not self._surveys:
             forecast = claims[0].forecast
@@ -287,9 +296,12 @@ class Tracker:
         self.scan = self._scanner.scan(frame.echoes, sight.apparent_rate_mps(coupling_s), around_m)
         return self.scan
 
-    def _returns(self, scan: Scan, length_m: float) -> list[Return]:
-        longest_m = _STRANGER_SHARE * max(self._scanner.longest_m(scan.bin_m), length_m)
-        return returns_of(scan, longest_m, length_m / 2)
+    def _returns(self, scan: Scan, contact: Contact | None) -> list[Return]:
+        """A boat that has not been seen may be the longest ship that the model knows."""
+        if contact is not None and contact.seen_s is not None:
+            return returns_of(scan, contact.length_m)
+        longest_m = self._scanner.longest_m(scan.bin_m)
+        return returns_of(scan, longest_m / _STRANGER_SHARE if longest_m > 2 * SHIP_M else 0.0)
 
     def _is_jammed(self, scan: Scan, claim: Claim) -> bool:
         range_m = claim.forecast.range_m
@@ -368,17 +380,18 @@ class Tracker:
 
     def _has_merged(self, claim: Claim, scan: Scan, time_s: float) -> bool:
         found, usual_m = claim.found, claim.contact.usual_extent_m(time_s, _MERGED_S)
-        if found is None or usual_m is None:
+        if found is None or usual_m is None or usual_m > SHIP_M:
             return False
         growth_m = found.extent_m - usual_m
         bin_m = self._scanner.model_bin_m or scan.bin_m
-        return growth_m > max(_MERGED_GROWTH * usual_m, _MERGED_BINS * bin_m)
+        grown = growth_m > max(_MERGED_GROWTH * usual_m, _MERGED_BINS * bin_m)
+        return grown and has_hole(scan, found.detection)
 
     def _acquire(self, frame: _Frame) -> list[Sighting] | Status:
         # Until the range is known, the aircraft's own motion along the beam is the best guess.
         far, coupling_s = self._along_beam(frame, 1e4), self._radar.coupling_s
         scan = self.scan = self._scanner.scan(frame.echoes, far.apparent_rate_mps(coupling_s), None)
-        returns = self._returns(scan, 0.0)
+        returns = self._returns(scan, None)
         found = self._designated(frame, returns, coupling_s * far.rate_mps)
         if len(found) == 1:
             return self._meet(found[0], frame, scan, returns, focus=True)

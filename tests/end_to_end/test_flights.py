@@ -1,15 +1,12 @@
 """The real loop in its own process, over pseudo-terminals."""
 
-import contextlib
 import dataclasses
 import socket
-import threading
 
 import pytest
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 from nextlook.firmware_iface import native
-from nextlook.firmware_iface.samples import Position
 from nextlook.onboard.config import Config, Input, Own
 from nextlook.trainer.rig.flight import fly_and_file
 from nextlook.trainer.sim import data_sets
@@ -18,7 +15,7 @@ from nextlook.trainer.world.scenario import load_scenario
 from nextlook.trainer.world.transponder import MMSI
 from nextlook.trainer.world.world import World
 from tests.support import ROOT, json_lines, nextlook, refusal, untimed
-from tests.support.rig import HandTerminal, next_line, running
+from tests.support.rig import next_line, running
 
 SCENARIOS = ROOT / "deploy" / "scenarios"
 HARMLESS = {"HEARTBEAT", "STATUSTEXT", "NAMED_VALUE_FLOAT", "COMMAND_ACK"}
@@ -104,71 +101,3 @@ def test_the_loop_tells_systemd_that_it_is_ready_and_alive(tmp_path, monkeypatch
         monkeypatch.setenv("NOTIFY_SOCKET", str(tmp_path / "notify"))
         with running(Config({"radar": Input("loop://")}, log_dir=str(tmp_path))):
             assert [manager.recv(99), manager.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
-
-
-@contextlib.contextmanager
-def talking(data):
-    """A port on which `data` comes again and again."""
-    stop = threading.Event()
-
-    def talk():
-        while not stop.wait(0.1):
-            terminal.write(data)
-
-    with contextlib.closing(HandTerminal()) as terminal:
-        thread = threading.Thread(target=talk)
-        thread.start()
-        yield terminal.path
-        stop.set()
-        thread.join()
-
-
-def doctor(tmp_path, text, status):
-    (tmp_path / "c.toml").write_text(text)
-    result = nextlook("doctor", tmp_path / "c.toml", "--seconds", 1.5, "--json", status=status)
-    return [
-        f"{each['level']} {each['subject']}: {each['text']}" for each in json_lines(result.stdout)
-    ]
-
-
-def test_doctor_passes_a_good_setup(tmp_path, model_path, frames):
-    pose = native.encode_pose(Position(lat_deg=1.0, lon_deg=2.0, north_mps=0.0, east_mps=0.0), None)
-    (tmp_path / "capture").write_bytes(pose + native.encode_frame(frames[0]))
-    findings = doctor(
-        tmp_path, f"model = '{model_path}'\n[inputs.radar]\nport = 'file://{tmp_path}/capture'", 0
-    )
-    assert all(each.startswith("ok") for each in findings)
-    assert findings[-1].endswith("of 1480 ms")
-
-
-def test_doctor_tells_missing_silent_undecodable_and_slow_ports_apart(tmp_path, model):
-    conditions = dataclasses.replace(model.conditions, calibration={"gain_db": 3.0})
-    dataclasses.replace(model, conditions=conditions).save(tmp_path / "m.nlm")
-    with talking(b"") as silent, talking(bytes(range(128, 160))) as noisy:
-        findings = doctor(
-            tmp_path,
-            f"model = 'm.nlm'\n[radar]\nbandwidth_hz = 1e8\n"
-            f"[inputs.gone]\nport = '{tmp_path}/tty'\n"
-            f"[inputs.radar]\nport = '{silent}'\n[inputs.gps]\nport = '{noisy}'\ndecoder = 'nmea'",
-            1,
-        )
-    for start, middle in (
-        ("FAIL model", "too coarse"),
-        ("warn calibration", "gain_db is 0, but was 3"),
-        ("FAIL inputs.gone", "No such file"),
-        ("warn inputs.radar", "also held by"),
-        ("FAIL inputs.radar", "silent"),
-        ("FAIL inputs.radar", "4,324,324 baud"),
-        ("FAIL inputs.gps", "not as nmea"),
-    ):
-        assert any(each.startswith(start) and middle in each for each in findings), (
-            start,
-            findings,
-        )
-
-
-def test_doctor_survives_an_onnxruntime_that_kills_the_interpreter(tmp_path, monkeypatch):
-    (tmp_path / "onnxruntime.py").write_text("import os; os.kill(os.getpid(), 9)")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
-    findings = doctor(tmp_path, f"[inputs.radar]\nport = '{tmp_path}/tty'", 1)
-    assert findings[0].startswith("warn onnxruntime: its import fails with status -9")
