@@ -30,6 +30,7 @@ _Finish = Callable[[int, Arrays], None]
 
 # About what a worker takes to start and import its libraries: shorter work is done sooner alone.
 _SOLO_S = 1.5
+# Long enough for a busy scheduler, and short enough for a mistyped address.
 _CONNECT_S = 10
 _RELEASE = importlib.metadata.version("nextlook")
 

@@ -40,6 +40,7 @@ _SEAS_M = (0.1, reach.USUAL_WAVES_M, 1.25, 2.5)
 _FEWEST_BINS = 4
 # Three in each sector of aspect.
 _FEWEST_LOOKS = 36
+# An absorber gets −200 dBsm, as in `rcs`, since JSON has no infinity.
 _NO_ECHO_M2 = 1e-20
 
 

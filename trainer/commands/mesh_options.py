@@ -10,6 +10,7 @@ from nextlook.onboard.base.settings import parse
 from nextlook.onboard.commands.options import named_number
 from nextlook.trainer.mesh.geometry.body import MeshSpec
 
+# Refuses a mistyped step before it fills the memory.
 _MOST_NUMBERS = 100_000
 # argparse would take the values in "--forward -z" and "--aspects -5,5" for options.
 _SIGNED_OPTIONS = ("--up", "--forward", "--aspects", "--elevations", "--snr-db")

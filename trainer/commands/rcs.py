@@ -18,6 +18,7 @@ from nextlook.trainer.commands import mesh_options
 from nextlook.trainer.mesh.geometry.body import BUILT_IN, load_body, measures
 from nextlook.trainer.mesh.sweep import TUBES, sweep_rcs_m2
 
+# Stands for nothing at all, since JSON has no infinity.
 _NO_RETURN_DBSM = -200.0
 # A measured model aircraft of five to eight wavelengths came out 3 to 4.8 dB off.
 _FEWEST_WAVELENGTHS = 10

@@ -21,8 +21,10 @@ from nextlook.trainer.mesh.geometry.body import BUILT_IN, measures
 from nextlook.trainer.sim import data_sets, reach, simulated_trial
 from nextlook.trainer.sim.library import Boat
 
+# Over a gigabyte of profiles, and 6 GB of the paper's frames.
 _MAX_LOOKS = 2_000_000
 _MAX_FRAMES = 10_000
+# X band, where the simulator has been compared with measurements.
 _IMAGE_GHZ = 10.0
 # Enough looks of each boat to tell whether most hold an echo.
 _CHECKED_LOOKS = 48

@@ -21,12 +21,15 @@ from nextlook.trainer.mesh.tracing.phase_history import Collection
 from nextlook.trainer.mesh.tracing.routes import view_axes
 from nextlook.trainer.mesh.tracing.scene import Scene
 
+# The ISAR paper's images are this many pixels wide.
 SIZE = 54
 # The image is this much wider than the largest target, which autofocus may not centre exactly.
 _FRAMING = 1.4
 # Each job prepares one variant of a mesh, which costs about as much as three views.
 _VIEWS_PER_JOB = 36
+# The pixel limits each tube's length as well, so few are needed.
 _TUBES = 2000
+# So that a network cannot lean on the flashes of one exact elevation.
 _ELEVATION_JITTER_DEG = 1.0
 
 

@@ -23,8 +23,11 @@ _VIEWS = {
     "From above": (90, 90),
     "From aspect 45°, 25° up": (45, 25),
 }
+# About as many as each view has on the page.
 _PIXELS = 500
+# From a broadside flash down to the level between flashes.
 _PLOT_RANGE_DB = 60
+# Four rows of the legend.
 _LISTED_PARTS = 20
 
 

@@ -15,7 +15,9 @@ from nextlook.trainer.mesh.geometry.body import Body
 if TYPE_CHECKING:
     from nextlook.trainer.mesh.tracing.scene import Scene
 
+# With these, the closed forms and measurements are met as docs/mesh-simulator.md reports.
 TUBES = 50_000
+# Enough to outweigh sending the mesh to a worker, and few enough to share out.
 _ASPECTS_PER_JOB = 20
 
 

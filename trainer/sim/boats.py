@@ -9,6 +9,8 @@ from nextlook.onboard.base.angles import bell, signed_deg
 from nextlook.onboard.base.arrays import Bools, Floats
 from nextlook.trainer.sim.target import Scatterers, toward_radar
 
+# A fitting shows over about a third of the circle, and its strength wanders with aspect. These are
+# assumed, so that profiles change every 15° or so; they were fitted to no data.
 _FACING_SIGMA_DEG = 55.0
 _RIPPLE_DB = 3.0
 _HARMONICS = np.arange(1, 9)
@@ -50,6 +52,7 @@ _PLAIN = (
     Design("workboat", 22, 10.0, 14.0),
     Design("runabout", 23, 5.5, 5.0, cabin=False),
 )
+# One, two and three telling sectors, so that twins range from hard to easy to tell apart.
 _MARKS_DEG = ((45.0,), (165.0, 285.0), (15.0, 135.0, 225.0))
 
 DESIGNS = {

@@ -25,6 +25,7 @@ _ASPECTS = 16
 _STEEPEST_SINE = 0.5
 # Where the configuration gives a fixed radar neither a height nor a depression.
 _SHORE_DEPRESSIONS_DEG = (1.0, 6.0)
+# Any closer, a target is lost in the transmitter's leakage.
 _LEAST_RANGE_M = 0.5
 
 

@@ -23,15 +23,18 @@ HEIGHT_M = 15.0
 # The paper's two boats: their numbers of profiles and mean ranges. Further boats take turns.
 _RUNS = ((516, 650.0), (525, 500.0))
 RANGES_M = _RUNS[1][1], _RUNS[0][1]
+# The paper's AHRS reports at 58 Hz.
 _AHRS_INTERVAL_S = 0.01724
 _START_UTC_S = datetime(2026, 3, 3, 1, 0, tzinfo=UTC).timestamp()
 _RUN_INTERVAL_S = 1800.0
 # The AHRS is switched on a little after the radar, and off well after it.
 _AHRS_LATE_S, _AHRS_TRAIL_S = 5.0, 20.0
+# Each boat turns about twice in a tight circle, and waits at each end. These are assumed.
 _TURNS = 2.1
 _CIRCLE_M = 20.0
 _DWELL_S = 30.0
 _COMPASS_SIGMA_DEG = 1.0
+# The recorded rows hold that circle, the boat and some sea.
 _HALF_WIDTH_M = 50.0
 _SEA = Sea(0.3)
 

@@ -9,6 +9,7 @@ from nextlook.trainer.mesh.geometry.fittings import Piece, block, hull, outboard
 from nextlook.trainer.mesh.geometry.mesh import Mesh, assemble
 from nextlook.trainer.mesh.geometry.shapes import both_sides, lathe
 
+# Fibreglass is drawn twice as often, as it is the commonest.
 _MATERIALS = ("steel", "aluminium", "fibreglass", "fibreglass", "wood")
 # The plan is drawn at this length or more and then scaled, as cabins are sized for people.
 _SHORTEST_M = 4.0

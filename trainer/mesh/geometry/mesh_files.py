@@ -23,6 +23,7 @@ _MOST_BYTES = 500_000_000
 _LARGEST = 1e15
 # Coordinates have 32 bits. This many sizes from the origin, they place a corner to 0.1% of a size.
 _FARTHEST_SIZES = 10_000
+# Exporters name the unit in their first few lines.
 _HEADER_BYTES = 4096
 _UNIT_WORDS: dict[Unit, str] = {
     "mm": "mm|millimet(er|re)s?",

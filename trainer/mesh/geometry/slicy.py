@@ -21,6 +21,7 @@ _HEIGHTS_M = ((0.465, 0.465, 0.465), (TOP_M, TOP_M, TOP_M), (0.365, TOP_M, 0.465
 CORNERS_M = {45: (_X_M[2], _Y_M[1], _HEIGHTS_M[2][0]), 315: (_X_M[2], _Y_M[2], _HEIGHTS_M[2][2])}
 #: Each cylinder's x, y and radius: the tall solid one, and the short hollow one.
 CYLINDERS_M = ((-0.3, 0.55, 0.3), (0.1, -0.45, 0.35))
+# Facets of the cylinders are then under a wavelength wide at 10 GHz.
 _SECTIONS = 104
 
 
