@@ -157,8 +157,10 @@ class Reassembler:
         window = 2 * (HEADER_BYTES + _MAX_BYTES)
         if len(stream) - at < 2 * window:
             return 0
-        if 0 <= self._reached - header[1] <= self._usual and _believable(*header):
-            # The packet that was due, before a stray datagram or a restart.
+        if abs(self._reached - header[1]) <= _REORDER_PACKETS * self._usual and _believable(
+            *header
+        ):
+            # A packet of this stream, before a stray datagram or a restart.
             self._place(header[1], stream[at + HEADER_BYTES : at + stride])
             return stride
         # Noise, which only two packets in a row end.

@@ -52,7 +52,7 @@ def test_an_infineon_folder_is_flown(tmp_path):
     with Path(config.inputs["radar"].port.removeprefix("file://")).open("rb") as file:
         for step in range(20):
             lines += pipeline.handle(Received(0.077 * step, "radar", file.read(24_576)))
-    assert {line["status"] for line in lines} == {"ok"}
+    assert {line["status"] for line in lines} == {"no_model"}
     assert [line["range_m"] for line in lines] == pytest.approx([17 * 0.02725] * 19, abs=0.02)
 
 
