@@ -5,7 +5,6 @@ from collections import deque
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.tracking.kalman import Track
 from nextlook.onboard.tracking.pointer import Pointer
-from nextlook.onboard.tracking.returns import Return
 
 #: Where a boat will be later than this is a guess, so its track stops there.
 COAST_S = 120.0
@@ -42,6 +41,7 @@ class Contact:
         #: The longest that its return has seemed, twice or more.
         self.length_m = 0.0
         self._extents_m: deque[float] = deque(maxlen=_REMEMBERED_EXTENTS)
+        self._full_extents_m = self._extents_m.copy()
         self._extents_s = 0.0
 
     @property
@@ -73,9 +73,10 @@ class Contact:
         """The most that its return has spanned of late, if that is known."""
         if len(self._extents_m) < 3 or time_s - self._extents_s > memory_s:
             return None
-        return max(self.length_m, *self._extents_m)
+        return max(self.length_m, *self._full_extents_m)
 
-    def measure(self, time_s: float, found: Return) -> None:
-        self._extents_m.append(found.extent_m)
+    def measure(self, time_s: float, extent_m: float, full_extent_m: float) -> None:
+        self._extents_m.append(extent_m)
+        self._full_extents_m.append(full_extent_m)
         self._extents_s = time_s
         self.length_m = max(self.length_m, sorted(self._extents_m)[-2:][0])

@@ -16,11 +16,13 @@ _SPIKE_BINS = 5
 #: The echo of a shorter boat comes in one piece. This and the next are from simulated meshes.
 SHIP_M = 15.0
 # A ship's longest piece is at least this share of it, and a ship may be this much longer than it
-# has yet seemed. A part 30 dB under the rest is left out, as within one detection.
+# has yet seemed. A spike 30 dB under the rest is no part of it.
 _LEAST_FILLED, _STRETCH, _FAINTEST_PART = 0.3, 1.5, 1e-3
 _LONGEST_SHIP_M = 100.0
 # Open water is within 10 dB of the floor, for longer than the gaps between a boat's fittings.
 _WATER_OVER_FLOOR, _HOLE_BINS = 10.0, 4
+# As far as the detector joins scatterers.
+_BESIDE_BINS = 21
 # As many as the smallest boat fills.
 _BRIGHT_BINS = 8
 
@@ -36,28 +38,41 @@ class Return:
 
 def returns_of(scan: Scan, length_m: float) -> list[Return]:
     """Nearest first, without spikes. `length_m` is that of a boat that is expected in the scan."""
-    weak = RIVAL_ENERGY_RATIO * max((each.energy for each in scan.detections), default=0.0)
+    strongest = max((each.energy for each in scan.detections), default=0.0)
     joined: list[Detection] = []
-    for piece in scan.detections:
+    for piece in _without_spikes(scan.detections, _FAINTEST_PART * strongest):
         if joined and _belong(joined[-1], piece, scan.bin_m, length_m):
             piece = _join(joined.pop(), piece)
         joined.append(piece)
     return [
         Return(each, scan.range_m(each), each.length_bins * scan.bin_m)
-        for each in joined
-        if each.energy >= weak or each.length_bins > _SPIKE_BINS
+        for each in _without_spikes(joined, RIVAL_ENERGY_RATIO * strongest)
     ]
+
+
+def _without_spikes(found: list[Detection], weak: float) -> list[Detection]:
+    return [each for each in found if each.energy >= weak or each.length_bins > _SPIKE_BINS]
 
 
 def _belong(near: Detection, far: Detection, bin_m: float, length_m: float) -> bool:
     """Whether two detections are parts of one ship, whose echo has holes where its deck is bare."""
     span_m = (max(far.bins.stop, near.bins.stop) - near.first_bin) * bin_m
     longer_m = max(near.length_bins, far.length_bins) * bin_m
-    ship_m = _STRETCH * length_m if length_m > SHIP_M else 0.0
+    ship_m = _STRETCH * length_m if length_m > SHIP_M else length_m
     if longer_m > SHIP_M:
         ship_m = max(ship_m, min(longer_m / _LEAST_FILLED, _LONGEST_SHIP_M))
-    faint = min(near.energy, far.energy) < _FAINTEST_PART * max(near.energy, far.energy)
-    return span_m <= ship_m and not faint and not _apart_in_doppler(near, far)
+    return span_m <= ship_m and not _apart_in_doppler(near, far)
+
+
+def full_extent_m(scan: Scan, detection: Detection) -> float:
+    """With the faint parts beside it, which a detection leaves out while the boat flashes."""
+    first = max(detection.first_bin - _BESIDE_BINS, 0)
+    power = scan.power_of(detection)[first : detection.bins.stop + _BESIDE_BINS]
+    (filled,) = (power > _WATER_OVER_FLOOR * detection.floor).nonzero()
+    return (
+        max(filled.item(-1) - filled.item(0) if len(filled) else 0, len(detection.bins))
+        * scan.bin_m
+    )
 
 
 def has_hole(scan: Scan, detection: Detection) -> bool:

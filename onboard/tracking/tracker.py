@@ -21,6 +21,7 @@ from nextlook.onboard.tracking.poses import Motion
 from nextlook.onboard.tracking.returns import (
     SHIP_M,
     Return,
+    full_extent_m,
     has_hole,
     has_neighbour,
     returns_of,
@@ -228,11 +229,10 @@ class Tracker:
         returns = (
             self._returns(scan, claims[0].contact) if len(claims) == 1 else returns_of(scan, 0)
         )
-        eligible = returns
-        if focus is not None and focus.seen_s is None and not self._surveys:
-            forecast = claims[0].forecast
-            eligible = self._designated(frame, returns, forecast.range_m - forecast.sight.range_m)
-        spare = assign(claims, eligible)
+        if self._surveys:
+            spare = assign(claims, returns)
+        else:
+            self._assign_designated(claims[0], frame, returns)
 
         matched = [each for each in claims if each.found]
         matched.sort(key=lambda each: (each.contact is not focus, each.contact.seen_s or -math.inf))
@@ -256,6 +256,14 @@ class Tracker:
             status = Status.NO_TARGET if claim.in_beam else Status.OFF_TARGET
             status = self._miss(focus, frame, Status.AMBIGUOUS if claim.rivals else status)
         return [each for each in sightings if not each.contact.tentative] or status
+
+    def _assign_designated(self, claim: Claim, frame: _Frame, returns: list[Return]) -> None:
+        """The designation chooses a boat's first echo, and later settles a tie."""
+        if claim.contact.seen_s is not None:
+            assign([claim], returns)
+        if claim.contact.seen_s is None or claim.rivals:
+            doppler_m = claim.forecast.range_m - claim.forecast.sight.range_m
+            assign([claim], self._designated(frame, claim.rivals or returns, doppler_m))
 
     def _near_beam(self, frame: _Frame) -> list[Contact]:
         """The focus, then any other contacts that the beam may be on."""
@@ -324,7 +332,7 @@ class Tracker:
     def forget(self, contact: Contact) -> None:
         del self.contacts[contact.id]
         if contact is self.focus:
-            self.focus = None
+            self.focus = self._aim = None
 
     def _update(self, claim: Claim, frame: _Frame, scan: Scan, returns: list[Return]) -> Sighting:
         contact, forecast, found, time_s = (
@@ -350,7 +358,7 @@ class Tracker:
         elif not contact.centred:
             fault = Status.OFF_TARGET
         else:
-            contact.measure(time_s, found)
+            contact.measure(time_s, found.extent_m, full_extent_m(scan, found.detection))
         return Sighting(contact, scan, found.detection, self.sight(frame.own, contact), fault)
 
     def _measure(self, claim: Claim, frame: _Frame, scan: Scan) -> float:
