@@ -41,10 +41,7 @@ class HeightGauge:
     It believes the radar where they differ, and allows a descent only where they agree.
     """
 
-    def __init__(
-        self, settings: PlannerSettings, level_m: float, proof: BeamProof | None = None
-    ) -> None:
-        """Without a `proof`, every measurement is taken on trust."""
+    def __init__(self, settings: PlannerSettings, level_m: float, proof: BeamProof) -> None:
         self._settings, self._proof = settings, proof
         self._level_m = level_m
         #: What the altimeter would read on the water, by the latest measurement.
@@ -89,10 +86,9 @@ class HeightGauge:
         wanted_m = min(max(height_m + climb_m, lowest_m), highest_m) - height_m
 
         fresh = by_radar_m is not None and own.time_s - self._time_s <= _MAX_AGE_S
-        proven = self._proof is None or self._proof.supports(own.alt_m - height_m)
+        proven = self._proof.supports(own.alt_m - height_m)
         doubt = self.disagreement(own)
-        if self._proof:
-            self._proof.wanted = fresh and not (proven or doubt) and wanted_m < -_NEGLIGIBLE_M
+        self._proof.wanted = fresh and not (proven or doubt) and wanted_m < -_NEGLIGIBLE_M
         if doubt:
             # The radar cannot be misconfigured by a lake, so too low by radar is too low.
             climb_m = max(lowest_m - height_m, 0.0)

@@ -89,7 +89,7 @@ def recovers(scenario: Scenario, flight: Flight, fault: Fault) -> Result | None:
     end_s = flight.restarts_s.get(fault, fault.end_s)
     # Counted in the frames that were really sent, where the rig plays the radar.
     sent_s = [each for each in flight.frames_s if each >= end_s][:frames]
-    if flight.frames_s and len(sent_s) < frames:
+    if end_s >= scenario.duration_s or (flight.frames_s and len(sent_s) < frames):
         return None
     deadline_s = (sent_s[-1] if sent_s else end_s + frames * interval_s) + 0.95 * interval_s
     others = (each for each in scenario.faults if each is not fault)

@@ -13,6 +13,7 @@ from nextlook.onboard.planning.route import Geometry, Router, leg_to
 from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.planning.standoff import Hazard
 from nextlook.onboard.recognition.model import Conditions
+from nextlook.onboard.tracking.beam_proof import BeamEcho, BeamProof
 from nextlook.onboard.tracking.height import HeightGauge, implausible_height
 from nextlook.onboard.tracking.poses import Motion
 from nextlook.trainer.world.scenario import Aircraft
@@ -30,7 +31,10 @@ def box(south_m, west_m, north_m, east_m):
 def fly(boats, range_m=600, seconds=240, area=None, orbit=False, fix_until_s=math.inf):
     """Boats are (start, velocity). Gives the closest approach, the lines and the path."""
     settings = PlannerSettings(area=area)
-    guard, router = Guard(settings, HeightGauge(settings, 0)), Router(settings, Conditions())
+    guard, router = (
+        Guard(settings, HeightGauge(settings, 0, BeamProof(1))),
+        Router(settings, Conditions()),
+    )
     drone, closest_m, lines, path_m = Drone(Aircraft(range_m=range_m)), math.inf, [], []
     for time_s in (FRAME_S * frame for frame in range(round(seconds / FRAME_S))):
         now = drone.state(time_s)
@@ -114,7 +118,10 @@ def test_a_hover_is_left_alone_unless_a_boat_comes_or_is_too_near():
 
 def test_a_pilot_who_flies_at_a_boat_unadvised_is_warned_in_time():
     settings = PlannerSettings()
-    guard, router = Guard(settings, HeightGauge(settings, 0)), Router(settings, Conditions())
+    guard, router = (
+        Guard(settings, HeightGauge(settings, 0, BeamProof(1))),
+        Router(settings, Conditions()),
+    )
 
     def warning(range_m):
         advice = BLANK_ADVICE | {"time_s": 0, "expires_s": 3.7}
@@ -132,11 +139,13 @@ def test_without_a_fix_it_reckons_and_says_so():
     assert any("own position is stale" in (each["warning"] or "") for each in lines)
 
 
-def advised(alt_m, wanted_m, by_radar_m=None, sigma_m=2.0, age_s=0, level_m=0):
+def advised(alt_m, wanted_m, by_radar_m=None, sigma_m=2.0, age_s=0, level_m=0, proved=True):
     settings = PlannerSettings()
-    gauge = HeightGauge(settings, level_m)
+    gauge = HeightGauge(settings, level_m, proof := BeamProof(1))
     if by_radar_m is not None:
         gauge.observe(Motion(0, ORIGIN, alt_m), by_radar_m, sigma_m, 600)
+    if by_radar_m and alt_m is not None and proved:
+        proof.hear(0, alt_m, math.degrees(math.asin(by_radar_m / 600)), BeamEcho(1, 40, 600))
     advice = BLANK_ADVICE | {"viewpoint": leg_to(ORIGIN, 0j, 100, wanted_m, 0)}
     own = Motion(age_s, ORIGIN, alt_m, 0j)
     Guard(settings, gauge).check(advice, own, [], Router(settings, Conditions()))
@@ -155,6 +164,7 @@ def advised(alt_m, wanted_m, by_radar_m=None, sigma_m=2.0, age_s=0, level_m=0):
         ((599, 26, 15), 599, "target.alt_m) is 584 m"),
         ((45, 26, 15), 45, "15 m by radar but 45 m by altitude"),
         ((45, 45, 4), 51, "by radar"),
+        ((100, 26, 100, 2, 0, 0, False), 100, "has not confirmed"),
         ((599, 26), 599, "has not confirmed"),
         ((100, 26, 100, 60), 100, "has not confirmed"),
         ((100, 26, 100, 2, 30), 100, "has not confirmed"),
