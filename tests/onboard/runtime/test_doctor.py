@@ -1,7 +1,9 @@
+import contextlib
 import dataclasses
 import os
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -18,7 +20,9 @@ from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.runtime.doctor.lines import check_port
 from nextlook.onboard.runtime.doctor.listening import Listener
 from nextlook.onboard.runtime.doctor.preparation import check_area, check_reach
+from tests.support import json_lines, nextlook
 from tests.support.messages import mavlink, mavlink_attitude
+from tests.support.rig import HandTerminal
 
 # A board with a patch antenna and 12 dBm.
 BOARD = Radar(
@@ -110,3 +114,70 @@ def test_a_port_that_another_program_reads_is_refused_by_name():
             reader.kill()
     assert check_port("", name, None, is_input=True).level == "ok"
     os.close(master), os.close(slave)
+
+
+@contextlib.contextmanager
+def talking(data):
+    """A port on which `data` comes again and again."""
+    stop = threading.Event()
+
+    def talk():
+        while not stop.wait(0.1):
+            terminal.write(data)
+
+    with contextlib.closing(HandTerminal()) as terminal:
+        thread = threading.Thread(target=talk)
+        thread.start()
+        yield terminal.path
+        stop.set()
+        thread.join()
+
+
+def doctor(tmp_path, text, status):
+    (tmp_path / "c.toml").write_text(text)
+    result = nextlook("doctor", tmp_path / "c.toml", "--seconds", 1.5, "--json", status=status)
+    return [
+        f"{each['level']} {each['subject']}: {each['text']}" for each in json_lines(result.stdout)
+    ]
+
+
+def test_doctor_passes_a_good_setup(tmp_path, model_path):
+    (tmp_path / "capture").write_bytes(fix(15) + frame(300))
+    findings = doctor(
+        tmp_path, f"model = '{model_path}'\n[inputs.radar]\nport = 'file://{tmp_path}/capture'", 0
+    )
+    assert all(each.startswith("ok") for each in findings)
+    assert findings[-1].endswith("of 1480 ms")
+
+
+def test_doctor_tells_missing_silent_undecodable_and_slow_ports_apart(tmp_path, model):
+    conditions = dataclasses.replace(model.conditions, calibration={"gain_db": 3.0})
+    dataclasses.replace(model, conditions=conditions).save(tmp_path / "m.nlm")
+    with talking(b"") as silent, talking(bytes(range(128, 160))) as noisy:
+        findings = doctor(
+            tmp_path,
+            f"model = 'm.nlm'\n[radar]\nbandwidth_hz = 1e8\n"
+            f"[inputs.gone]\nport = '{tmp_path}/tty'\n"
+            f"[inputs.radar]\nport = '{silent}'\n[inputs.gps]\nport = '{noisy}'\ndecoder = 'nmea'",
+            1,
+        )
+    for start, middle in (
+        ("FAIL model", "too coarse"),
+        ("warn calibration", "gain_db is 0, but was 3"),
+        ("FAIL inputs.gone", "No such file"),
+        ("warn inputs.radar", "also held by"),
+        ("FAIL inputs.radar", "silent"),
+        ("FAIL inputs.radar", "4,324,324 baud"),
+        ("FAIL inputs.gps", "not as nmea"),
+    ):
+        assert any(each.startswith(start) and middle in each for each in findings), (
+            start,
+            findings,
+        )
+
+
+def test_doctor_survives_an_onnxruntime_that_kills_the_interpreter(tmp_path, monkeypatch):
+    (tmp_path / "onnxruntime.py").write_text("import os; os.kill(os.getpid(), 9)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    findings = doctor(tmp_path, f"[inputs.radar]\nport = '{tmp_path}/tty'", 1)
+    assert findings[0].startswith("warn onnxruntime: its import fails with status -9")
