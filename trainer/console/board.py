@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from nextlook.firmware_iface.framing import Message
-from nextlook.onboard.base.advice import Advice
+from nextlook.onboard.base.advice import Advice, Reply
 from nextlook.onboard.base.geo import toward
 from nextlook.onboard.base.status import FAULTS
-from nextlook.trainer.console.alerts import Alert, Level, alerts_for
+from nextlook.trainer.console.alerts import Level, alerts_for
 from nextlook.trainer.flights.contacts import UNKNOWN, Entry, entries_in, finite, id_in_view
 
 #: The JSON that page/console.js draws.
@@ -95,12 +95,11 @@ class Board:
         # A line that reports a fault may list no boats, but they are still there.
         if advice["contacts"] is None and advice["status"] in FAULTS:
             contacts = before["contacts"]
-        alerts: list[Alert] = alerts_for(advice, health, time_s - self._looked_s)
         return {
             "time_s": time_s,
             "expires_s": expires_s,
             "life_s": max(expires_s - time_s, 1e-3),
-            "alerts": alerts,
+            "alerts": alerts_for(advice, health, time_s - self._looked_s),
             "task": _task(advice),
             "own": own,
             "leg": _leg(advice, own),
@@ -109,11 +108,7 @@ class Board:
             "contacts": contacts,
             "profile": advice["profile"] and _profile(advice["profile"]),
             "setup": setup,
-            "answer": reply
-            and answer(
-                "go" if reply["accepted"] else "stop",
-                f"{'Accepted' if reply['accepted'] else 'Refused'}: {reply['text']}",
-            ),
+            "answer": reply and _reply(reply),
         }
 
 
@@ -135,6 +130,12 @@ def _profile(profile: Mapping[str, Any]) -> Scene | None:
     # The page counts its way along the axis, which must therefore be a range that a radar has.
     sound = levels and numbers["bin_m"] >= 1e-4 and abs(numbers["start_m"]) <= 1e7
     return numbers | {"db": levels} if sound else None
+
+
+def _reply(reply: Reply) -> Scene:
+    if reply["accepted"]:
+        return answer("go", f"Accepted: {reply['text']}")
+    return answer("stop", f"Refused: {reply['text'].removeprefix('command refused: ')}")
 
 
 def _task(advice: Advice) -> str:

@@ -123,11 +123,18 @@ def test_the_map_is_to_scale_and_a_click_designates_what_is_under_it(open_page):
     page.wait_for_timeout(250)
     two = middle(page, "#map [data-id='2'] .mark")
     page.mouse.click(two.real, two.imag)
-    page.click("text=Designate")
+    page.click("text=Put first")
     says(page, "#answer", "Waiting for the aircraft")
     crew.advise(12, reply={"number": 2, "accepted": True, "text": "working on contact 2"})
     says(page, "#answer[data-level=go]", "Accepted: working on contact 2")
-    assert crew.sent[1:] == [b"contact 2\n"]
+    assert crew.sent[1:] == [b"first 2\n"]
+
+    crew.advise(13, setup=SETUP | {"survey": False}, contacts=advice["contacts"])
+    page.click("#contacts [data-id='3']")
+    page.wait_for_timeout(250)
+    page.click("text=Designate")
+    says(page, "#answer", "Waiting for the aircraft")
+    assert crew.sent[2:] == [b"contact 3\n"]
 
     page.mouse.move(300, 300)
     page.mouse.down()

@@ -20,11 +20,8 @@ function ordersFor(picked, view) {
   }
   const contact = view.contacts.find((each) => each.id === picked.id);
   if (!contact) return [`Contact ${picked.id} is gone`, []];
-  const orders = [["Designate", `contact ${contact.id}`]];
-  if (view.setup?.survey ?? view.contacts.length > 1) {
-    const passed = contact.styles.includes("passed");
-    orders.push(["Put first", `first ${contact.id}`], passed ? ["Resume", `resume ${contact.id}`] : ["Pass over", `skip ${contact.id}`]);
-  }
+  const later = contact.styles.includes("passed") ? ["Resume", `resume ${contact.id}`] : ["Pass over", `skip ${contact.id}`];
+  const orders = view.setup?.survey ? [["Put first", `first ${contact.id}`], later] : [["Designate", `contact ${contact.id}`]];
   return [`Contact ${contact.id}, ${contact.name.slice(0, 24)}`, orders];
 }
 
@@ -49,7 +46,8 @@ export function showOrders(view, picked, done) {
     element("answer").dataset.level = answer.level;
     say(element("answer"), answer.text);
   }
-  element("more").hidden = Boolean(view.log);
+  // Those orders are about "the" boat, which in a survey is whichever the beam happens to be on.
+  element("more").hidden = Boolean(view.log || view.setup?.survey);
   element("choice").hidden = !picked;
   if (!picked) return;
   const [title, suited] = ordersFor(picked, view);
