@@ -8,15 +8,15 @@ import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.answer import Answer
-from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.onboard.base.status import Status
-from nextlook.onboard.datasets import single_looks
 from nextlook.onboard.datasets.look_sets import ImageSet, LookSet, ProfileSet
 from nextlook.onboard.dsp.features import extract, locate
 from nextlook.onboard.dsp.image_features import check_geometry, image_features
 from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.recognition.belief import Look
-from nextlook.onboard.recognition.joint_belief import LikelihoodClassifier
+from nextlook.onboard.recognition.evidence import leave_out
+from nextlook.onboard.recognition.joint_belief import JointBelief, LikelihoodClassifier
 from nextlook.onboard.recognition.model import Model
 
 # The scores of this many looks stay in cache, and bound the memory that a large file needs.
@@ -38,22 +38,22 @@ class Looks:
             check_geometry(recipe, data.images, data.pixel_m)
             self.features, snr_db = image_features(recipe, data.images)
         else:
-            returns = locate(data.profiles, data.range_bin_m, recipe.range_bin_m)
-            self.features, snr_db = extract(recipe, returns, data.range_m), returns.snr_db
+            returns = locate(data.profiles, data.range_bin_m, recipe.range_bin_m, recipe.span_bins)
+            self.features = extract(recipe, returns, data.range_m, data.depression_deg)
+            snr_db = returns.snr_db
         columns = map(_known, (data.aspect_deg, data.bearing_deg, data.time_s))
+        places = _known(data.range_m), _known(data.depression_deg)
         self.looks = [
-            Look(snr, aspect, bearing, time_s, imaged=imaged)
-            for snr, aspect, bearing, time_s in zip(snr_db.tolist(), *columns, strict=True)
+            Look(snr, aspect, bearing, time_s, imaged=imaged, trust=trust)
+            for trust, snr, aspect, bearing, time_s in zip(
+                map(model.conditions.weight, *places), snr_db.tolist(), *columns, strict=True
+            )
         ]
-        self.covered = list(
-            map(model.conditions.cover, _known(data.range_m), _known(data.depression_deg))
-        )
+        self.covered = list(map(model.conditions.cover, *places))
         self._codes, self._score = classifier.encode(self.features), classifier.score_codes
         self.focused: list[bool] = classifier.focused(self._codes).tolist()
-        #: Where the model has likelihoods by aspect.
-        self.calibration = None
-        if isinstance(classifier, LikelihoodClassifier) and model.plans_by_likelihood:
-            self.calibration = classifier.calibration
+        #: For asking what would be said without a class: each look's, to be left out.
+        self.left_out: Ints | None = None
 
     def extend(self, other: "Looks") -> None:
         if other._score != self._score:
@@ -64,14 +64,14 @@ class Looks:
         self.covered += other.covered
         self.focused += other.focused
 
-    def batches(self, rows: Sequence[int]) -> Iterator[tuple[list[Look], Floats]]:
-        for start in range(0, len(rows), _BATCH_LOOKS):
-            batch = rows[start : start + _BATCH_LOOKS]
-            yield [self.looks[row] for row in batch], self._score(self._codes[batch])
+    def scores(self, rows: Sequence[int]) -> Floats:
+        scores = self._score(self._codes[rows])
+        return scores if self.left_out is None else leave_out(scores, self.left_out[rows])
 
     def scored(self, rows: Sequence[int]) -> Iterator[tuple[Look, Floats]]:
-        for looks, scores in self.batches(rows):
-            yield from zip(looks, scores, strict=True)
+        for start in range(0, len(rows), _BATCH_LOOKS):
+            batch = rows[start : start + _BATCH_LOOKS]
+            yield from zip((self.looks[row] for row in batch), self.scores(batch), strict=True)
 
 
 def withheld(answer: Answer, status: Status) -> Answer:
@@ -96,20 +96,39 @@ def classify(
 def _answers(
     mission: Mission, looks: Looks, encounters: Sequence[Sequence[int]], plan: bool
 ) -> Iterator[Answer]:
-    for single, group in itertools.groupby(encounters, lambda rows: len(rows) == 1):
-        run = list(group)
-        rows = [row for each in run for row in each]
-        if single and looks.calibration and mission.rule and mission.planner.is_usual:
-            planner = mission.planner if plan else None
-            for batch in looks.batches(rows):
-                yield from single_looks.answers(looks.calibration, mission.rule, planner, *batch)
-            continue
-        scored = looks.scored(rows)
-        for each in run:
+    assert mission.model is not None
+    if not isinstance(mission.model.classifier, LikelihoodClassifier):
+        scored = looks.scored([row for rows in encounters for row in rows])
+        for rows in encounters:
             encounter = Encounter(mission)
-            for _ in each:
+            for _ in rows:
                 encounter.add(*next(scored))
             yield encounter.answer(plan=plan)
+        return
+    # Encounters of one length go through the belief side by side.
+    by_length = sorted(range(len(encounters)), key=lambda each: len(encounters[each]))
+    answers: dict[int, Answer] = {}
+    for _, group in itertools.groupby(by_length, lambda each: len(encounters[each])):
+        while batch := list(itertools.islice(group, _BATCH_LOOKS)):
+            together = _together(mission, looks, [encounters[each] for each in batch], plan)
+            answers.update(zip(batch, together, strict=True))
+    yield from map(answers.pop, range(len(encounters)))
+
+
+def _together(
+    mission: Mission, looks: Looks, encounters: Sequence[Sequence[int]], plan: bool
+) -> Iterator[Answer]:
+    assert mission.model is not None and mission.rule is not None
+    beliefs = mission.model.start_many(mission.rule, len(encounters))
+    for rows in zip(*encounters, strict=True):
+        beliefs.add([looks.looks[row] for row in rows], looks.scores(list(rows)))
+    beliefs.judge()
+    policies = mission.planner.new_policies(beliefs) if plan else [None] * len(encounters)
+    for target, (each, policy) in enumerate(zip(encounters, policies, strict=True)):
+        encounter = Encounter(mission, JointBelief(beliefs, target), policy)
+        for row in each:
+            encounter.add(looks.looks[row], None)
+        yield encounter.answer(plan=plan)
 
 
 def in_time_order(data: LookSet) -> list[list[int]]:

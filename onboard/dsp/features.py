@@ -10,13 +10,21 @@ import numpy as np
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.arrays import Floats, Ints, pick
 from nextlook.onboard.base.settings import bounded
+from nextlook.onboard.dsp import outline
 from nextlook.onboard.dsp.detect import SPAN_BINS, strongest_returns
 
 RECIPE_VERSION = 1
 PAPER_CROP_BINS = 50
-MAX_CROP_BINS = 64
+#: Outlines may be this long; the other kinds take at most a span's half.
+MAX_CROP_BINS = 512
+#: The last features of a recipe that has `levels_db`: the row of that list which the echo reaches,
+#: its power in dB at the reference range, and the logarithm of its width.
+MEASURES = 3
 
-ProfileKind = Literal["log-norm", "log", "linear-norm", "linear", "power", "shape", "shape-norm"]
+ProfileKind = Literal[
+    "log-norm", "log", "linear-norm", "linear", "power", "shape", "shape-norm", "outline",
+    "outline-norm",
+]  # fmt: skip
 ImageKind = Literal["magnitude", "complex"]
 Kind = Literal[ProfileKind, ImageKind]
 KINDS: tuple[Kind, ...] = get_args(ProfileKind)
@@ -36,6 +44,8 @@ _MIDDLE = SPAN_BINS // 2
 # A target ends where it sinks into the noise, or to the range window's sidelobes.
 _EDGE_OVER_FLOOR = 4.0
 _EDGE_UNDER_PEAK = 1e-3
+# From nearly overhead a profile shows the boat's height, which no stretching turns into length.
+_LEAST_COSINE = 0.3
 _ROWS_AT_ONCE = 2**21
 
 
@@ -54,6 +64,18 @@ class Recipe:
     version: int = RECIPE_VERSION
     #: The window that is cut round a target's strongest bin, which may lie at either end of it.
     span_bins: int = bounded(SPAN_BINS, SPAN_BINS, 16 * SPAN_BINS)
+    #: Shorter crops within `crop_bins`, one for each size of boat but the largest.
+    inner_bins: tuple[int, ...] = bounded((), 8, MAX_CROP_BINS)
+    #: An outline shows what lies up to this far under the echo's typical bin.
+    depth_db: float = bounded(9.0, 0, 60)
+    #: The least strength over the noise for each set of tables, strongest first.
+    levels_db: tuple[float, ...] = bounded((), 0, 200)
+    #: Outlines are stretched to what they would be from this depression, where a look's is known.
+    reference_depression_deg: float | None = bounded(None, -90, 90)
+
+    @property
+    def crops(self) -> tuple[int, ...]:
+        return *self.inner_bins, self.crop_bins
 
     @property
     def longest_m(self) -> float:
@@ -67,7 +89,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Returns:
-    """Windows of SPAN_BINS centred on each target's strongest bin, in units of its noise floor."""
+    """Windows centred on each target's strongest bin, in units of its noise floor."""
 
     over_floor: Floats
     floor: Floats
@@ -131,13 +153,15 @@ def _spans(rows: Floats, columns: Ints) -> Floats:
     return rows.take(columns)
 
 
-def locate(profiles: Floats, data_bin_m: float, model_bin_m: float) -> Returns:
+def locate(
+    profiles: Floats, data_bin_m: float, model_bin_m: float, span_bins: int = SPAN_BINS
+) -> Returns:
     """The return in each row of a data set, on the model's range bins."""
     ratio = bin_ratio(data_bin_m, model_bin_m)
     parts = []
     for rows in np.array_split(profiles, min(len(profiles), profiles.size // _ROWS_AT_ONCE + 1)):
         resampled = resample(rows, ratio)
-        parts.append(cut(resampled, *strongest_returns(resampled)))
+        parts.append(cut(resampled, *strongest_returns(resampled, span_bins), span_bins))
     return Returns.join(parts)
 
 
@@ -159,10 +183,46 @@ def extract(
     recipe: Recipe, returns: Returns, range_m: Floats, depression_deg: Floats | None = None
 ) -> Floats:
     """Features for each return. Range and depression are NaN where they are unknown."""
+    outlined = recipe.kind.startswith("outline")
+    if not (outlined or recipe.levels_db):
+        return _plain(recipe, returns, range_m)
+    over_floor = returns.over_floor.astype(np.float32, copy=False)
+    level_db, weights = outline.strength(over_floor, recipe.depth_db)
+    centre, width = outline.centre_and_width(weights)
+    spacing = _foreshortening(recipe, depression_deg, len(centre))
+    if outlined:
+        excess_db = level_db - recipe.depth_db
+        shape = outline.outline(over_floor, excess_db, centre, spacing, recipe.crop_bins)
+        parts = [shape, *(outline.spectrum(shape, n, spectrum_terms(n)) for n in recipe.crops)]
+    else:
+        parts = [_plain(recipe, returns, range_m)]
+    if recipe.levels_db:
+        row = np.add.reduce(level_db[:, None] < recipe.levels_db[:-1], 1)
+        power_db = level_db + 10 * np.log10(_scale(recipe, returns, range_m))
+        parts.append(np.array([row, power_db, np.log(width / spacing)], np.float32).T)
+    return np.concatenate(parts, axis=1)
+
+
+def spectrum_terms(bins: int) -> int:
+    """The finest detail changes from look to look; and a ship is known by its coarser parts."""
+    return min(bins * 3 // 8, 24)
+
+
+def _foreshortening(recipe: Recipe, depression_deg: Floats | None, looks: int) -> Floats:
+    """A deck spans less range from higher up: this many bins for each one at the reference."""
+    if recipe.reference_depression_deg is None or depression_deg is None:
+        return np.ones(looks, np.float32)
+    reference = max(math.cos(math.radians(recipe.reference_depression_deg)), _LEAST_COSINE)
+    cosine = np.maximum(np.cos(np.radians(depression_deg, dtype=np.float32)), _LEAST_COSINE)
+    return np.where(np.isnan(cosine), np.float32(1), cosine / reference)
+
+
+def _plain(recipe: Recipe, returns: Returns, range_m: Floats) -> Floats:
+    """The papers' features, and the `shape` that the network and release 0.1 take."""
     if recipe.kind in ("shape", "shape-norm"):
         shape = _centred_shape(returns.over_floor, recipe.crop_bins)
         if recipe.uses_absolute_power:
-            shape *= _scale(recipe, returns, range_m) ** _SHAPE_EXPONENT
+            shape *= _scale(recipe, returns, range_m)[:, None] ** _SHAPE_EXPONENT
         else:
             shape *= recipe.crop_bins / np.add.reduce(shape, 1, keepdims=True)
         detail = _spectrum(shape, recipe.crop_bins * 3 // 8 + 1)[:, 1:] * math.sqrt(
@@ -170,7 +230,8 @@ def extract(
         )
         return np.concatenate([shape, detail], axis=1)
 
-    crop = _paper_crop(returns, recipe.crop_bins) * _scale(recipe, returns, range_m)
+    scale = _scale(recipe, returns, range_m) if recipe.uses_absolute_power else returns.floor
+    crop = _paper_crop(returns, recipe.crop_bins) * scale.astype(np.float64)[:, None]
     if recipe.kind == "power":
         return np.asarray(10 * np.log10(crop.mean(axis=1, keepdims=True)))
     if recipe.kind in ("log", "log-norm"):
@@ -183,15 +244,16 @@ def extract(
 
 def _scale(recipe: Recipe, returns: Returns, range_m: Floats) -> Floats:
     """From units of the floor to power, as it would be at the reference range."""
-    scale = returns.floor.astype(np.float64)[:, None]
-    if recipe.reference_range_m is not None and recipe.uses_absolute_power:
-        spreading = (range_m[:, None] / recipe.reference_range_m) ** 4
+    scale = returns.floor.astype(np.float64)
+    if recipe.reference_range_m is not None:
+        spreading = (range_m / recipe.reference_range_m) ** 4
         scale *= np.where(np.isnan(spreading), 1.0, spreading)
     return scale
 
 
 def _paper_crop(returns: Returns, bins: int) -> Floats:
-    return returns.over_floor[:, _MIDDLE - bins // 2 : _MIDDLE + (bins + 1) // 2]
+    middle = returns.over_floor.shape[1] // 2
+    return returns.over_floor[:, middle - bins // 2 : middle + (bins + 1) // 2]
 
 
 def _spectrum(rows: Floats, terms: int) -> Floats:

@@ -1,15 +1,20 @@
 """All that is known about one target, and where to look at it next."""
 
 from nextlook.onboard.base.advice import Teamwork
-from nextlook.onboard.base.angles import SECTORS, reported_deg, sector_of
+from nextlook.onboard.base.angles import CELL_DEG, SECTORS, reported_deg, sector_of, signed_deg
 from nextlook.onboard.base.answer import BLANK_ANSWER, Answer
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.status import Status
 from nextlook.onboard.planning.planner import Planner
+from nextlook.onboard.planning.policy import Policy
 from nextlook.onboard.planning.route import Geometry
 from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.recognition.belief import Belief, BeliefSettings, DecisionRule, Look
 from nextlook.onboard.recognition.model import Model
+
+# A boat has hardly rolled in this time, so a faster radar's frames are counted but not weighed.
+_LEAST_INTERVAL_S = 0.45
+_NO_LOOK = Look(0.0)
 
 
 class Mission:
@@ -28,28 +33,49 @@ class Mission:
 
 
 class Encounter:
-    """Without a model it only counts looks, and advises the aspects that lack them."""
+    """Takes the looks at one target in order, and answers after any of them.
 
-    def __init__(self, mission: Mission) -> None:
+    Without a model it only counts looks, and advises the aspects that lack them.
+    """
+
+    def __init__(
+        self, mission: Mission, belief: Belief | None = None, policy: Policy | None = None
+    ) -> None:
+        """A belief is given only if it is fed elsewhere, together with those of other targets."""
         #: By aspect where the heading is measured, else by bearing.
         self.looks_per_sector = [0] * SECTORS
         #: Who shared in the latest answer, where aircraft work together.
         self.teamwork: Teamwork | None = None
         self._looks = 0
         self._mission = mission
-        self._policy = mission.planner.new_policy()
-        self._belief: Belief | None = None
-        if mission.model and mission.rule:
+        self._policy = policy or mission.planner.new_policy()
+        self._belief = belief
+        if belief is None and mission.model and mission.rule:
             self._belief = mission.model.start(mission.rule)
-        self._first = self._last = Look(0.0)
+        self._first = self._last = self._weighed = _NO_LOOK
         self._proposed: str | None = None
 
     def observe(self, look: Look, code: Floats | None) -> None:
         """Add a look, given as one row from its classifier's `encode` where there is a model."""
-        model, scores = self._mission.model, None
-        if model and code is not None:
-            (scores,) = model.part(imaged=look.imaged).classifier.score_codes(code)
+        if self._mission.model is None or code is None or self._is_repeat(look):
+            self.add(look, None)
+            return
+        model = self._mission.model.part(imaged=look.imaged)
+        look.trust = model.conditions.weight(look.range_m, look.depression_deg)
+        self._weighed = look
+        self._take(look, code)
+
+    def _take(self, look: Look, code: Floats) -> None:
+        assert self._mission.model is not None
+        (scores,) = self._mission.model.part(imaged=look.imaged).classifier.score_codes(code)
         self.add(look, scores)
+
+    def _is_repeat(self, look: Look) -> bool:
+        last = self._weighed
+        if look.time_s is None or last.time_s is None or look.imaged != last.imaged:
+            return False
+        moved_deg = abs(signed_deg((look.bearing_deg or 0.0) - (last.bearing_deg or 0.0)))
+        return 0 <= look.time_s - last.time_s < _LEAST_INTERVAL_S and moved_deg < CELL_DEG / 2
 
     def add(self, look: Look, scores: Floats | None) -> None:
         if self._belief is not None and scores is not None:
@@ -63,23 +89,6 @@ class Encounter:
 
     def answer(self, geometry: Geometry | None = None, *, plan: bool = True) -> Answer:
         """The belief and the plan after the latest look."""
-        answer = self._answer(geometry, plan)
-        if geometry is not None and answer["viewpoint"] is None:
-            answer["viewpoint"] = self._mission.planner.router.way_out(geometry)
-        return answer
-
-    def worth(self, bearing_deg: float) -> float:
-        """What one more look from this bearing is worth now, from 0 to 1.
-
-        It is 1 where nothing has been seen, and 0 from a bearing that has had its fill of looks.
-        """
-        return self._belief.freshness(bearing_deg) if self._belief else 1.0
-
-    def headings(self) -> Floats | None:
-        """The belief behind the latest answer's `target_heading_deg`."""
-        return self._belief.headings() if self._belief else None
-
-    def _answer(self, geometry: Geometry | None, plan: bool) -> Answer:
         look, answer = self._last, BLANK_ANSWER | {"looks": self._looks}
         if self._belief is None:
             aspect_deg = look.measured_aspect_deg
@@ -100,3 +109,14 @@ class Encounter:
         answer = {**answer, **directions}
         # Where frames are skipped, no neighbour evens out an odd one, so the next must confirm it.
         return answer | {"decision": None, "skip_frames": 0} if answer["decision"] else answer
+
+    def worth(self, bearing_deg: float) -> float:
+        """What one more look from this bearing is worth now, from 0 to 1.
+
+        It is 1 where nothing has been seen, and 0 from a bearing that has had its fill of looks.
+        """
+        return self._belief.freshness(bearing_deg) if self._belief else 1.0
+
+    def headings(self) -> Floats | None:
+        """The belief behind the latest answer's `target_heading_deg`."""
+        return self._belief.headings() if self._belief else None

@@ -11,6 +11,7 @@ from nextlook.onboard.planning.policy import Policy, Situation
 from nextlook.onboard.planning.route import Geometry, Router
 from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.recognition.belief import Belief
+from nextlook.onboard.recognition.beliefs import Beliefs
 from nextlook.onboard.recognition.model import Conditions, Model
 
 POLICIES = {
@@ -41,13 +42,15 @@ class Planner:
         self.router = Router(settings, model.conditions if model else Conditions())
         #: Whether it advises the radar to skip frames.
         self.skips = settings.cost == "transmissions"
-        #: Whether it seeks information per second, with no other setting.
-        self.is_usual = informed and settings == PlannerSettings()
         self._settings = settings
         self._frame_s = frame_s
 
     def new_policy(self) -> Policy:
         return self._policy_type(self._settings)
+
+    def new_policies(self, beliefs: Beliefs) -> list[Policy]:
+        """For many targets that are seen in a file, and so have no geometry."""
+        return self._policy_type.for_each(self._settings, beliefs, self.router.times_s(None, 0.0))
 
     def advise(
         self,
@@ -73,13 +76,13 @@ class Planner:
         if geometry is not None and viewpoint is None:
             return NO_DIRECTIONS | {"plan": "out_of_reach"}
         skip_frames = max(round(min(move.quiet_s, _MAX_QUIET_S) / self._frame_s) - 1, 0)
-        return fly_on(aspect_deg, bearing_deg, move.turn_deg) | {
+        return _fly_on(aspect_deg, bearing_deg, move.turn_deg) | {
             "viewpoint": viewpoint,
             "skip_frames": skip_frames,
         }
 
 
-def fly_on(aspect_deg: float | None, bearing_deg: float | None, turn_deg: float) -> Directions:
+def _fly_on(aspect_deg: float | None, bearing_deg: float | None, turn_deg: float) -> Directions:
     return {
         "plan": "fly",
         "next_aspect_deg": None if aspect_deg is None else reported_deg(aspect_deg + turn_deg),

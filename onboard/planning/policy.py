@@ -9,6 +9,7 @@ from nextlook.onboard.base.angles import CELL_DEG, CELLS, cell_of
 from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.recognition.belief import Belief
+from nextlook.onboard.recognition.beliefs import Beliefs
 
 #: Cells turned about the boat after each step: clockwise in row 0, anticlockwise in row 1.
 STEPS: Ints = np.outer([1, -1], np.arange(1, CELLS))
@@ -56,6 +57,13 @@ class Policy(ABC):
 
     def __init__(self, settings: PlannerSettings) -> None:
         self.settings = settings
+
+    @classmethod
+    def for_each(
+        cls, settings: PlannerSettings, beliefs: Beliefs, time_s: Floats
+    ) -> "list[Policy]":
+        """One for each of many targets that have been judged, and are to be advised once."""
+        return [cls(settings) for _ in beliefs.vantages]
 
     @abstractmethod
     def choose(self, situation: Situation) -> Move | None:

@@ -1,42 +1,21 @@
 """What a flight round the boat would teach. This knows nothing of time or of choosing."""
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 
 from nextlook.onboard.base.angles import CELL_DEG, CELLS
-from nextlook.onboard.base.arrays import Bools, Floats, Ints
+from nextlook.onboard.base.arrays import Bools, Floats
 from nextlook.onboard.planning.policy import STEPS
-from nextlook.onboard.recognition.evidence import EvidenceScale
-from nextlook.onboard.recognition.joint_belief import DEG_PER_LOOK, JointBelief
+from nextlook.onboard.recognition.aspects import FROM_CELL
+from nextlook.onboard.recognition.beliefs import DEG_PER_LOOK, Beliefs
 
+# Later rivals have too little probability to change a plan.
 _RIVALS = 3
 # Enough for a port and a starboard hypothesis, each 25° wide.
 _ASPECT_HYPOTHESES = 10
 # For Gaussians, the Bhattacharyya distance is a quarter of the mean log-likelihood ratio.
 _DISTANCE_PER_SEPARATION = 0.25
-# While the leading class fits poorly, any new aspect helps to settle whether it is a stranger.
-_DOUBT_SEPARATION = 2.0
-_SETTLED_PROBABILITY = 0.9
-_FROM_CELL: Ints = (np.arange(CELLS)[:, None] + np.arange(CELLS)) % CELLS
-
-
-class Prospects(NamedTuple):
-    """What the reward needs of a belief, with a row for each of several targets."""
-
-    probabilities: Floats
-    #: Over the aspect of the latest look.
-    aspects: Floats
-    #: The share of a look that is still to be had in each cell, clockwise from the latest.
-    unseen: Floats
-    in_doubt: Bools
-
-    @classmethod
-    def of(cls, belief: JointBelief) -> "Prospects":
-        unseen = np.maximum(1 - belief.coverage - belief.left_to_others, 0)
-        rows = belief.probabilities, belief.marginal, unseen.take(_FROM_CELL[belief.view_cell])
-        return cls(rows[0][None], rows[1][None], rows[2][None], np.array([belief.in_doubt]))
 
 
 @functools.cache
@@ -47,25 +26,29 @@ def _running_total(steps: int) -> Floats:
     return np.asarray(-per_step * passed.cumsum(axis=2).reshape(CELLS, -1), np.float32)
 
 
-def information(prospects: Prospects, calibration: EvidenceScale, steps: int) -> Floats:
+def information(beliefs: Beliefs, steps: int, left_to_others: Bools | None = None) -> Floats:
     """Targets × directions × steps: the expected share of today's confusion that is then gone.
 
-    Confusion is the Bhattacharyya bound on the error between the leading class and its rivals.
-    Looks are taken all along the way.
+    Confusion is the Bhattacharyya bound on the error between the leading class and its rivals, of
+    which one is "none of these". Looks are taken all along the way.
     """
-    probabilities, aspects, unseen, in_doubt = prospects
-    count, targets = len(aspects), np.arange(len(aspects))[:, None]
-    ranked = probabilities.argsort()[:, : -_RIVALS - 2 : -1]
-    shares = probabilities[targets, ranked]
+    probabilities, aspects = beliefs.probabilities, beliefs.marginal
+    (count, classes), targets = probabilities.shape, np.arange(len(aspects))[:, None]
+    unseen = 1 - beliefs.coverage[:, 0] - (0 if left_to_others is None else left_to_others)
+    unseen = np.maximum(unseen, 0)[targets, FROM_CELL[[v.view_cell for v in beliefs.vantages]]]
+
+    # The leader's own place among the rivals goes to the strangers, whose row follows the classes'.
+    rivals = probabilities.argsort()[:, : -_RIVALS - 2 : -1]
+    doubt = np.array(beliefs.doubt)
+    shares = probabilities[targets, rivals] * (1 - doubt[:, None]) + 1e-12
+    leader = rivals[:, :1, None].copy()
+    shares[:, 0], rivals[:, 0] = doubt, classes
     likeliest = aspects.argpartition(-_ASPECT_HYPOTHESES)[:, -_ASPECT_HYPOTHESES:]
-    weights = np.sqrt(shares[:, 1:, None] + 1e-12) * aspects[targets, likeliest][:, None]
+    weights = np.sqrt(shares)[..., None] * aspects[targets, likeliest][:, None]
     weights = weights.reshape(count, 1, -1).astype(np.float32)
 
-    rows = ranked[:, :1, None], ranked[:, 1:, None], likeliest[:, None]
-    ahead = calibration.separation_ahead[rows].reshape(count, -1, CELLS)
-    if np.count_nonzero(in_doubt):
-        ahead[in_doubt & (shares[:, 0] > _SETTLED_PROBABILITY)] = _DOUBT_SEPARATION
-    ahead *= unseen.astype(np.float32)[:, None]
+    ahead = beliefs.scale.separation_ahead[leader, rivals[..., None], likeliest[:, None]]
+    ahead = ahead.reshape(count, -1, CELLS) * unseen.astype(np.float32)[:, None]
     remaining = np.exp(ahead.reshape(-1, CELLS).dot(_running_total(steps)))
     left = weights @ remaining.reshape(count, -1, 2 * steps)
     gain: Floats = 1 - left / np.add.reduce(weights, 2, keepdims=True)

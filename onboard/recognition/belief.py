@@ -53,6 +53,8 @@ class Look:
     #: The slant range, and the angle below the horizon. Evidence fades outside the training data's.
     range_m: float | None = None
     depression_deg: float | None = None
+    #: What is left of its evidence for that: `Conditions.weight`. An encounter fills it in.
+    trust: float = 1.0
 
     @property
     def measured_aspect_deg(self) -> float | None:
@@ -108,6 +110,8 @@ class DecisionRule:
         self._confidence = [
             settings.class_confidence.get(name, settings.confidence) for name in classes
         ]
+        self._unknown_confidence = settings.confidence
+        self._stranger_odds = settings.stranger_prior / (1 - settings.stranger_prior)
 
     def apply(self, log_likelihood: Floats) -> tuple[Verdict, int, Floats]:
         """The verdict, the index of its label, and the probabilities as an array."""
@@ -122,14 +126,27 @@ class DecisionRule:
         against = np.add.reduce(np.exp(ordered[..., :-1] - peak), -1)
         return np.exp(logits - peak) / (1 + against[..., None]), logits.argmax(-1), against
 
-    def verdict(self, probabilities: list[float], best: int, against: float) -> Verdict:
+    def verdict(
+        self, probabilities: list[float], best: int, against: float, strange: float | None = None
+    ) -> Verdict:
+        """`strange` is the log-likelihood ratio for a stranger, if the method can give one."""
         label = self._classes[best]
-        return Verdict(
-            label,
-            dict(zip(self._classes, probabilities, strict=True)),
-            0 - math.log10(max(against, 1e-300)),
-            label if probabilities[best] >= self._confidence[best] else None,
-        )
+        named = dict(zip(self._classes, probabilities, strict=True))
+        verdict = Verdict(label, named, 0 - math.log10(max(against, 1e-300)))
+        if strange is not None:
+            verdict.unknown_probability = self.unknown_probability(strange)
+        unknown = verdict.unknown_probability or 0.0
+        verdict.decision = self.decision(best, probabilities[best], unknown)
+        return verdict
+
+    def unknown_probability(self, strange: float) -> float:
+        odds = self._stranger_odds * math.exp(min(strange, 25))
+        return round(odds / (1 + odds), 12)
+
+    def decision(self, best: int, probability: float, unknown: float) -> str | None:
+        if probability * (1 - unknown) >= self._confidence[best]:
+            return self._classes[best]
+        return UNKNOWN if unknown >= self._unknown_confidence else None
 
 
 class Belief(ABC):

@@ -1,29 +1,46 @@
 """Turns a classifier's raw likelihoods into evidence, by what held-out looks showed of them.
 
-Its functions take one look, or many along a first axis.
+Scores are looks × rows × aspects. The rows are each class's log-likelihood, that of any boat at
+all, and a last row that begins with the look's `features.MEASURES`, if the model takes them.
 """
 
 import functools
 import math
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from nextlook.onboard.base.angles import CELLS
-from nextlook.onboard.base.arrays import Floats, pick
+from nextlook.onboard.base.arrays import Floats, Ints, pick
 from nextlook.onboard.recognition.belief import Arrays
+from nextlook.onboard.recognition.strangers import UNTAUGHT_WEIGHTS
 
 # Beating the background alone would pass a target that is far from everything.
 _ABSOLUTE_FIT_WEIGHT = 0.25
+# One look's misfit or length counts up to this many standard deviations: it may be a wave.
+_MOST_DEVIATIONS = 6.0
+# Power is Student-t with these degrees of freedom, for a beam may stray and a receiver's gain step.
+_POWER_DEGREES = 4.0
+# For the planner, in the units of `separation`: what one look takes from the odds of a lookalike.
+_STRANGER_SEPARATION = 2.0
 _SNR_STEP_DB = 0.25
 _SNR_GRID_DB = np.arange(0, 100, _SNR_STEP_DB)
+
+#: What `EvidenceScale.weigh` gives for each class, in order.
+LIKELIHOOD, NOVELTY, MISFIT, LENGTH, POWER, POWER_SQUARED = range(KINDS := 6)
 
 
 def fit_statistic(own: Floats, background: Floats) -> Floats:
     """How much better a class explains a look than boats in general do."""
     return (1 + _ABSOLUTE_FIT_WEIGHT) * own - background
+
+
+def leave_out(scores: Floats, label: Ints) -> Floats:
+    """The scores as if the library lacked that class, which is given for each look."""
+    without = scores.copy()
+    without[np.arange(len(label)), label] = -1e4
+    return without
 
 
 def snr_row(snr_db: float) -> int:
@@ -43,21 +60,37 @@ class EvidenceScale:
     #: Mean and deviation of `fit_statistic` for the true class: knots × classes, and knots.
     fit_mean: Floats
     fit_deviation: Floats
-    #: Novelty above which no class is decided, and above which the answer is unknown, for 1, 2…
-    doubt_novelty: Floats
-    unknown_novelty: Floats
     #: Mean log-likelihood ratio that one look gives between two classes: classes² × aspects.
     separation: Floats
     #: Sectors from the most telling to the least; none if the training data had no aspects.
     order: Floats
+    #: Novelty above which no class is decided, and above which the answer is unknown, for 1, 2…
+    #: looks. Only for models that were not taught strangers.
+    doubt_novelty: Floats | None = None
+    unknown_novelty: Floats | None = None
+    #: Levels × classes × aspects × 5: a true look's usual log-likelihood and log width, one over
+    #: the deviation of each, and its usual power in dB.
+    usual: Floats | None = None
+    #: The deviation of power from look to look, and of gain between encounters (0 for any gain).
+    power_sigmas_db: Floats | None = None
+    #: For `strangers.log_ratio`.
+    stranger_weights: Floats | None = None
+    #: Classes × aspects: how well a look from there tells the class from strangers; about 1.
+    exposure: Floats | None = None
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "EvidenceScale":
-        return cls(**{field.name: arrays[field.name].astype(np.float64) for field in fields(cls)})
+        names = (field.name for field in fields(cls) if field.name in arrays)
+        return cls(**{name: arrays[name].astype(np.float64) for name in names})
 
     @functools.cached_property
-    def reliability_by_row(self) -> Floats:
-        return np.asarray(np.interp(_SNR_GRID_DB, self.snr_db, self.reliability))
+    def weights_for_strangers(self) -> list[list[float]]:
+        taught = self.stranger_weights
+        return UNTAUGHT_WEIGHTS if taught is None else taught.tolist()
+
+    @functools.cached_property
+    def reliability_by_row(self) -> list[float]:
+        return [*map(float, np.interp(_SNR_GRID_DB, self.snr_db, self.reliability))]
 
     @functools.cached_property
     def _fit_by_row(self) -> tuple[Floats, Floats]:
@@ -67,16 +100,18 @@ class EvidenceScale:
 
     @functools.cached_property
     def separation_ahead(self) -> Floats:
-        """Classes² × aspects × the cells from there on, clockwise."""
-        twice = np.tile(self.separation.astype(np.float32), 2)
-        return sliding_window_view(twice, CELLS, axis=2)
+        """Classes × (classes, then strangers) × aspects × the cells from there on, clockwise."""
+        exposure = np.ones_like(self.separation[0]) if self.exposure is None else self.exposure
+        both = np.concatenate([self.separation, _STRANGER_SEPARATION * exposure[:, None]], axis=1)
+        return sliding_window_view(np.tile(both.astype(np.float32), 2), CELLS, axis=2)
 
-    def weigh(self, scores: Floats, prior: Floats, row: Any) -> tuple[Floats, Floats, Floats]:
-        """Each class's log-likelihood and misfit, and its tempered log-likelihood by aspect.
+    def weigh(self, scores: Floats, prior: Floats, rows: Ints) -> tuple[Floats, Floats]:
+        """Looks × KINDS × classes, and each class's tempered log-likelihood by aspect.
 
-        `prior` is over aspects, and `row` is from `snr_row`.
+        `prior` is over aspects, and `rows` are from `snr_row`. All kinds but the first are taken at
+        the aspect that is likeliest for the class.
         """
-        own = scores[..., :-1, :]
+        own = scores[:, :-2]
         tempered = own * float(self.temperature)
         peak = pick(tempered, tempered.argmax(-1))
         tempered -= peak[..., None]
@@ -84,19 +119,49 @@ class EvidenceScale:
         likeliest = joint.argmax(-1)
         log_likelihood = np.log(np.add.reduce(joint, -1), dtype=np.float64) + peak
         log_likelihood *= self.sharpness[pick(likeliest, log_likelihood.argmax(-1)), None]
-        fit = pick(fit_statistic(own, scores[..., -1:, :]), likeliest)
+
+        looks, classes = likeliest.shape
+        evidence = np.zeros((looks, KINDS, classes))
+        evidence[:, LIKELIHOOD] = log_likelihood
+        fit = pick(own, likeliest)
+        background = scores[np.arange(looks)[:, None], -2, likeliest]
         mean, deviation = self._fit_by_row
-        return log_likelihood, (mean[row] - fit) / deviation[row], tempered
+        evidence[:, NOVELTY] = (mean[rows] - fit_statistic(fit, background)) / deviation[rows]
+        if self.usual is not None:
+            level, power_db, width = scores[:, -1, :3, None].transpose(1, 0, 2)
+            usual = self.usual[level.astype(int), np.arange(classes), likeliest].transpose(2, 0, 1)
+            evidence[:, MISFIT] = (usual[0] - fit) * usual[2]
+            evidence[:, LENGTH] = (width - usual[1]) * usual[3]
+            signs = evidence[:, NOVELTY:POWER]
+            np.minimum(np.maximum(signs, -_MOST_DEVIATIONS), _MOST_DEVIATIONS, out=signs)
+            evidence[:, POWER] = surplus_db = power_db - usual[4]
+            evidence[:, POWER_SQUARED] = surplus_db * surplus_db
+        return evidence, tempered
 
-    def doubts(self, novelty: Any, looks: Any, most_looks: float) -> tuple[Any, Any]:
-        """Whether no class may be decided, and whether the target is outside the library.
+    def log_likelihood(self, totals: Floats, looks: Floats) -> Floats:
+        """Targets × classes, from the sums of `weigh` over that many looks.
 
-        Targets that are judged together share the thresholds for `most_looks`.
+        Under each class, the gain is the looks' mean surplus of power, and what is left over must
+        be small. So power tells classes apart only by how it changes round the boat.
         """
-        place = min(max(most_looks, 1), len(self.doubt_novelty)) - 1
+        if self.power_sigmas_db is None:
+            return totals[:, LIKELIHOOD]
+        look_db, gain_sigma_db = self.power_sigmas_db.tolist()
+        total = totals[:, POWER]
+        held = (look_db / gain_sigma_db) ** 2 if gain_sigma_db else 1e-9
+        left = np.maximum(totals[:, POWER_SQUARED] - total * total / (looks + held), 0)
+        spread = np.log1p(left / (_POWER_DEGREES * look_db**2))
+        weight = (looks + _POWER_DEGREES) * (float(self.temperature) / 2)
+        return totals[:, LIKELIHOOD] - weight * spread
+
+    def doubts(self, novelty: float, looks: float) -> tuple[bool, bool]:
+        """Whether no class may be decided, and whether the target is surely of none."""
+        if looks < 0.5 or self.doubt_novelty is None or self.unknown_novelty is None:
+            return looks < 0.5, False
+        place = min(max(looks, 1), len(self.doubt_novelty)) - 1
         low, high, share = math.floor(place), math.ceil(place), place % 1
         doubtful, strange = (
             novelty > (1 - share) * limits.item(low) + share * limits.item(high)
             for limits in (self.doubt_novelty, self.unknown_novelty)
         )
-        return doubtful | (looks < 0.5), doubtful & strange & (looks >= 0.5)
+        return doubtful, doubtful and strange

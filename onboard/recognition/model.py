@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import math
 import os
 import pkgutil
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.angles import SECTORS, sector_centre_deg
+from nextlook.onboard.base.release import RELEASE
 from nextlook.onboard.base.settings import parse
 from nextlook.onboard.base.writing import atomic_write, json_line
 from nextlook.onboard.dsp.features import RECIPE_VERSION, Recipe, extract, locate
@@ -26,10 +28,12 @@ from nextlook.onboard.recognition.belief import (
     DecisionRule,
     Look,
 )
+from nextlook.onboard.recognition.beliefs import Beliefs
 from nextlook.onboard.recognition.joint_belief import JointBelief, LikelihoodClassifier
 
 MAGIC = b"\xa5NLM"
-FORMAT_VERSION = 1
+#: Version 2 added the release, outlines, and what a model was taught of strangers.
+FORMAT_VERSION = 2
 #: The ISAR paper's network takes 209 MB.
 MAX_BYTES = 256 * 2**20
 #: A model that flies travels in the header of each log, whose records hold 16 MB.
@@ -52,6 +56,12 @@ _DTYPES = {
 # Range is corrected for, and noise is trained on; a steeper look changes what is hidden.
 _RANGE_MARGIN = 1.5
 _DEPRESSION_MARGIN_DEG = 3.0
+# Evidence falls to 1/e at these logarithms of the ratio to the nearest trained range and depression.
+# What is hidden changes fastest near the horizon; the offset keeps that finite.
+_FADE_RANGE = 0.8
+_FADE_DEPRESSION = 1.0
+_FADE_OFFSET_DEG = 2.0
+_LEAST_WEIGHT = 0.2
 
 
 @dataclass(frozen=True)
@@ -61,9 +71,21 @@ class Conditions:
     range_m: tuple[float, float] | None = None
     depression_deg: tuple[float, float] | None = None
     calibration: dict[str, float] = field(default_factory=dict)
+    #: Whether evidence fades beyond these spans. Models that correct no foreshortening stop short.
+    fades: bool = False
+
+    def weight(self, range_m: float | None, depression_deg: float | None) -> float:
+        """The share of its evidence that a look keeps: 1 within the spans, and less beyond them."""
+        if not self.fades:
+            return 1.0
+        far = _beyond(self.range_m, range_m, 0.0) / _FADE_RANGE
+        steep = _beyond(self.depression_deg, depression_deg, _FADE_OFFSET_DEG) / _FADE_DEPRESSION
+        return math.exp(-(far**4) - steep**4)
 
     def cover(self, range_m: float | None, depression_deg: float | None) -> bool:
-        """Whether a look is near enough to the training data to be trusted."""
+        """Whether a look is near enough to the training data to be used."""
+        if self.fades:
+            return self.weight(range_m, depression_deg) >= _LEAST_WEIGHT
         if self.range_m is not None and range_m is not None:
             low, high = self.range_m
             if not low / _RANGE_MARGIN <= range_m <= high * _RANGE_MARGIN:
@@ -72,6 +94,13 @@ class Conditions:
             return True
         low, high = self.depression_deg
         return low - _DEPRESSION_MARGIN_DEG <= depression_deg <= high + _DEPRESSION_MARGIN_DEG
+
+
+def _beyond(span: tuple[float, float] | None, value: float | None, offset: float) -> float:
+    if span is None or value is None or span[0] <= value <= span[1]:
+        return 0.0
+    edge = span[value > span[1]]
+    return math.log((max(value, 1e-3) + offset) / (max(edge, 1e-3) + offset))
 
 
 @dataclass(frozen=True)
@@ -84,6 +113,8 @@ class Description:
     conditions: Conditions
     #: What training found, for people to read. Flight ignores it.
     report: dict[str, Any] = field(default_factory=dict)
+    #: The nextlook that trained it.
+    release: str = RELEASE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,14 +156,17 @@ class Model(Description):
 
     def start(self, rule: DecisionRule) -> Belief:
         """A belief that takes the looks of either part."""
-        if self.companion is None:
+        if self.companion is None and not isinstance(self.classifier, LikelihoodClassifier):
             return self.classifier.start(rule)
-        ours, theirs = self.classifier, self.companion.classifier
+        return JointBelief(self.start_many(rule, 1))
+
+    def start_many(self, rule: DecisionRule, targets: int) -> Beliefs:
+        ours, theirs = self.classifier, (self.companion or self).classifier
         if not (
             isinstance(ours, LikelihoodClassifier) and isinstance(theirs, LikelihoodClassifier)
         ):
             raise InputError("only methods auto and cnn can hold profiles and images together")
-        return JointBelief(ours.calibration, rule, theirs.calibration)
+        return Beliefs((ours.calibration, theirs.calibration), rule, targets)
 
     def to_bytes(self) -> bytes:
         body = msgpack.packb({"version": FORMAT_VERSION, **self._content()})
@@ -149,7 +183,7 @@ class Model(Description):
             }
         return content | {"companion": self.companion and self.companion._content()}
 
-    def save(self, path: Path) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
         with atomic_write(path) as file:
             file.write(self.to_bytes())
 
@@ -172,7 +206,7 @@ def model_from_bytes(data: bytes, source: object) -> Model:
         raise InputError(f"{source}: the model is damaged (its checksum does not match)")
     try:
         content = msgpack.unpackb(body)
-        if content.pop("version") != FORMAT_VERSION:
+        if content.pop("version") not in range(1, FORMAT_VERSION + 1):
             raise InputError(f"{source}: this model's format needs a newer nextlook")
         companion = content.pop("companion", None)
         if companion is not None:
@@ -192,7 +226,8 @@ def _decode(content: dict[str, Any], source: object, companion: Model | None) ->
         name: np.frombuffer(array["data"], _DTYPES[array["dtype"]]).reshape(array["shape"])
         for name, array in content.pop("arrays").items()
     }
-    description = parse(Description, content, source)
+    # Models of the first release did not name it.
+    description = parse(Description, {"release": "0.1.0"} | content, source)
     if description.method not in CLASSIFIERS:
         raise InputError(f"{source}: method {description.method!r} needs a newer nextlook")
     model = Model(**vars(description), arrays=arrays, companion=companion)
@@ -212,7 +247,7 @@ def _try_out(model: Model) -> None:
         if recipe.image_shape:
             features, _ = image_features(recipe, np.ones((1, *recipe.image_shape), np.complex64))
         else:
-            returns = locate(np.ones((1, 8), np.float32), 1, 1)
+            returns = locate(np.ones((1, 8), np.float32), 1, 1, recipe.span_bins)
             features = extract(recipe, returns, np.full(1, np.nan))
         (scores,) = model.classifier.score(features)
         belief = model.start(DecisionRule(model.classes, BeliefSettings()))

@@ -15,7 +15,7 @@ from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.onboard.recognition.belief import MEASURED_SIGMA_DEG
 from nextlook.onboard.recognition.classifiers.cnn import direction_table, score_codes
 from nextlook.onboard.recognition.classifiers.onnx_graph import Graph
-from nextlook.onboard.recognition.joint_belief import aspect_prior
+from nextlook.onboard.recognition.aspects import aspect_prior
 from nextlook.trainer.cnn.export import export
 from nextlook.trainer.cnn.networks import ViewNetwork
 from nextlook.trainer.cnn.optimise import DEVICE, Run, optimise, tensor
@@ -89,7 +89,7 @@ def fit(
         "directions": network.directions().detach().numpy().astype(np.float16),
     }
     codes = Graph(arrays["onnx"].tobytes()).run(features)
-    scores = score_codes(direction_table(arrays["directions"]), codes)
+    scores = score_codes(direction_table(arrays["directions"]), codes)[:, :-1]
     copied = np.tile(held, len(copies))
     held_out = HeldOut(looks.label[copied], scores, priors[copied])
     arrays |= calibrate(looks[held], held_out, snr_db, rng)

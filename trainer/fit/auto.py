@@ -1,33 +1,30 @@
-"""Training for the default method: choose settings, fit in several noise conditions, calibrate."""
+"""Training for the default method: choose settings, fit the tables, calibrate, teach strangers."""
 
 import dataclasses
-import itertools
 
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.angles import sectors_of
-from nextlook.onboard.dsp.features import Recipe, Returns
-from nextlook.trainer.fit import ks
-from nextlook.trainer.fit.held_out import calibrate, cross_validate
+from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.dsp.features import MEASURES, Recipe
+from nextlook.trainer.fit import ks, material, open_world
+from nextlook.trainer.fit.held_out import CrossFit, calibrate, usual_looks
 from nextlook.trainer.fit.noise import with_noise
 from nextlook.trainer.fit.setting import CHOICES, Setting
-from nextlook.trainer.fit.tables import fit_tables, refit_tables, table_bytes
-from nextlook.trainer.fit.training_set import BLOCKS, FOLDS, Fitted, Options, TrainingSet
+from nextlook.trainer.fit.tables import changed_bands, fit_tables, keep_untouched, table_bytes
+from nextlook.trainer.fit.training_set import BLOCKS, Fitted, Options, TrainingSet
 
 # A smaller gain in held-out log-loss is noise, and the default stands.
 _MIN_GAIN = 0.002
 # For up to ten classes, which keeps the whole model under 256 kB; beyond that, per ten.
-_MAX_TABLE_BYTES = 205_000
+_MAX_TABLE_BYTES = 185_000
 _SELECTION_LOOKS = 5_000
 _CALIBRATION_LOOKS = 20_000
 # Tables fitted to a sixth less data fit worse, which would make strangers look ordinary.
 _CALIBRATION_FOLDS = 18
-_NOISY_CONDITIONS = 2
-# Noise is added until a typical echo's power is this far under that of the noise in its crop.
-_FAINTEST_DB = -5.0
-# Rain and pointing error weaken an echo as well as noise hiding it.
-_GAIN_SIGMA_DB = 2.0
+# How well the gain of a calibrated radar is known, with rain and pointing.
+_CALIBRATED_GAIN_DB = 1.5
 _RANKED_FEATURES = 10
 
 
@@ -38,74 +35,108 @@ def fit(looks: TrainingSet, recipe: Recipe, options: Options) -> Fitted:
         if len(np.unique(looks.aspect_deg[looks.label == label] // 5)) < 3 or not fold.any():
             raise InputError(f"class {name!r} needs looks from at least 15° of aspect")
 
-    sample = looks[looks.sample(_SELECTION_LOOKS, rng)]
-    setting = options.setting or _choose(sample, recipe, options)
-    recipe = dataclasses.replace(recipe, kind=setting.features)
-    copies = [looks, *_noisy_copies(looks, rng)]
-    features = [each.features(recipe) for each in copies]
-    if options.previous:
-        arrays = refit_tables(looks, features, setting, options.previous)
+    if not recipe.levels_db:
+        recipe = material.with_levels(recipe, looks)
+    size = material.sizes_of(looks, recipe)
+    copies = material.at_levels(looks, recipe, rng)
+    features, recorded = material.gather(copies, recipe, rng), looks.features(recipe)
+    rows = looks.sample(_SELECTION_LOOKS, rng)
+    sample, ranked = looks[rows], recorded[rows, :-MEASURES]
+    setting = options.setting or _choose(sample, features[rows], size, recipe)
+    setting = dataclasses.replace(setting, features=recipe.kind)
+
+    previous = options.previous
+    if previous and not changed_bands(previous).all() and "size" in previous.arrays:
+        centre, basis, size = (previous.arrays[name] for name in ("centre", "basis", "size"))
     else:
-        arrays = fit_tables(looks, features, setting)
+        previous = None
+        centre, basis = material.principal_axes(
+            features.own[0], size[looks.label], recipe, setting.components
+        )
+    codes = features.encoded(centre, basis)
+    arrays = fit_tables(looks, codes, size, setting)
+    if previous:
+        keep_untouched(arrays, previous)
+    arrays |= {"centre": centre, "basis": basis}
 
     rows = looks.sample(_CALIBRATION_LOOKS, rng)
-    held_out = cross_validate(
-        looks[rows], [each[rows] for each in features], setting, _CALIBRATION_FOLDS
-    )
-    snr_db = np.concatenate([each.returns.snr_db[rows] for each in copies])
-    arrays |= calibrate(looks[rows], held_out, snr_db, rng)
-    guesses = held_out[: len(rows)].log_likelihood(float(arrays["temperature"])).argmax(axis=1)
+    held, every = looks[rows], np.arange(len(rows))
+    cross_fit = CrossFit(held, codes[rows], size, setting, held.folds(_CALIBRATION_FOLDS)[0])
+    versions = np.concatenate([[(recorded[rows] - centre) @ basis], codes.own[:, rows]])
+    held_out = cross_fit.held_out(versions)
+    snr_db = np.concatenate([each.returns.snr_db[rows] for each in (looks, *copies)])
+    arrays |= calibrate(held, held_out, snr_db)
+    temperature, measures = float(arrays["temperature"]), np.vstack(list(versions))[:, -MEASURES:]
+    tiled = held[np.tile(every, len(versions))]
+    arrays |= usual_looks(tiled, held_out, measures, temperature, len(copies))
+    arrays["power_sigmas_db"][1] = _CALIBRATED_GAIN_DB * recipe.uses_absolute_power
 
-    ranked = sample.features(recipe), sample.label, sectors_of(sample.aspect_deg)
-    statistic, sectors, indices = ks.rank(*ranked)
+    def encode(seen: TrainingSet) -> Floats:
+        return np.asarray((seen.features(recipe) - centre) @ basis)
+
+    def accuracy(gain_db: float) -> float:
+        seen = held.seen_as(with_noise(held.returns, np.full(len(held), -gain_db), rng))
+        scored = cross_fit.held_out(encode(seen)[None]) if gain_db else held_out[every]
+        return round(float(np.mean(scored.log_likelihood(temperature).argmax(1) == held.label)), 4)
+
+    statistic, sectors, indices = ks.rank(ranked, sample.label, sectors_of(sample.aspect_deg))
     arrays["order"] = np.array(list(dict.fromkeys(sectors.tolist())), np.int16)
     arrays["ks_statistic"] = statistic.astype(np.float16)
+    taught, encounters = open_world.teach(
+        held, arrays, lambda seen, source: cross_fit.scores(encode(seen), source), rng
+    )
     report = {
         "settings": dataclasses.asdict(setting),
         "validation": {
             "left_out": left_out,
-            "one_look_accuracy": round(float(np.mean(guesses == looks.label[rows])), 4),
+            "one_look_accuracy": accuracy(0.0),
+            "weaker_accuracy": accuracy(-material.GAIN_DB),
+            "stronger_accuracy": accuracy(material.GAIN_DB),
         },
+        "encounters": encounters,
         "sector_order": (arrays["order"] + 1).tolist(),
         "top_sectors": (sectors[:_RANKED_FEATURES] + 1).tolist(),
         "top_features": indices[:_RANKED_FEATURES].tolist(),
     }
+    return Fitted(recipe, arrays | taught, report, _notes(looks, left_out))
+
+
+def _notes(looks: TrainingSet, left_out: str) -> list[str]:
     notes = []
     if left_out == BLOCKS:
         notes.append(
             "validated on the same boats and day, so accuracy and confidence are optimistic; "
             "name two or more hulls or flights per class for a fair figure"
         )
-    return Fitted(recipe, arrays, report, notes)
+    if lone := np.array(looks.classes)[looks.hulls() < 2].tolist():
+        which = "each class" if len(lone) == len(looks.classes) else ", ".join(lone)
+        notes.append(
+            f"one hull of {which}: the model allows for sister ships by guesswork, and will leave "
+            "many undecided or call them unknown. A second hull (named in `hull`) shows it how "
+            "they differ, so that they are named"
+        )
+    return notes
 
 
-def _choose(looks: TrainingSet, recipe: Recipe, options: Options) -> Setting:
+def _choose(looks: TrainingSet, features: material.Material, size: Ints, recipe: Recipe) -> Setting:
+    """By the log-loss of held-out looks, at the strongest level."""
+    strongest = material.Material(*(each[:1] for each in vars(features).values()))
+    fold, _ = looks.folds()
+
     def loss(setting: Setting) -> float:
-        features = looks.features(dataclasses.replace(recipe, kind=setting.features))
-        return cross_validate(looks, [features], setting, FOLDS).best_temperature()[0]
+        own = strongest.own[0]
+        axes = material.principal_axes(own, size[looks.label], recipe, setting.components)
+        codes = strongest.encoded(*axes)
+        return CrossFit(looks, codes, size, setting, fold).held_out(codes.own).best_temperature()[0]
 
-    best = Setting(options.features) if options.features else Setting()
+    best = Setting()
     least = loss(best)
     for name, values in CHOICES.items():
-        if name == "features" and options.features:
-            continue
         for value in values:
             setting = dataclasses.replace(best, **{name: value})
-            size = table_bytes(setting.components, len(looks.classes), 1 + _NOISY_CONDITIONS)
-            if size > max(_MAX_TABLE_BYTES, _MAX_TABLE_BYTES * len(looks.classes) / 10):
+            needed = table_bytes(setting.components, len(looks.classes), len(recipe.levels_db))
+            if needed > max(_MAX_TABLE_BYTES, _MAX_TABLE_BYTES * len(looks.classes) / 10):
                 continue
             if (candidate := loss(setting)) < least - _MIN_GAIN:
                 best, least = setting, candidate
     return best
-
-
-def _noisy_copies(looks: TrainingSet, rng: np.random.Generator) -> list[TrainingSet]:
-    echo_db = 10 * np.log10(max(10 ** (float(np.median(looks.returns.snr_db)) / 10) - 1, 1.0))
-    edges_db = np.linspace(1, echo_db - _FAINTEST_DB, _NOISY_CONDITIONS + 1)
-    copies = []
-    for low_db, high_db in itertools.pairwise(edges_db):
-        noisy = with_noise(looks.returns, rng.uniform(low_db, high_db, len(looks)), rng)
-        gain = 10 ** (rng.normal(0, _GAIN_SIGMA_DB, len(looks)) / 10)
-        returns = Returns(noisy.over_floor, noisy.floor * gain)
-        copies.append(dataclasses.replace(looks, returns=returns))
-    return copies

@@ -11,9 +11,10 @@ from scipy.special import logsumexp
 from nextlook.onboard.base.angles import CELLS, GRID_DEG, bell
 from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.onboard.recognition.belief import MEASURED_SIGMA_DEG
-from nextlook.onboard.recognition.classifiers.auto import BANDS, LikelihoodTables
+from nextlook.onboard.recognition.classifiers.auto import BANDS, LibraryTables
 from nextlook.onboard.recognition.evidence import fit_statistic
-from nextlook.onboard.recognition.joint_belief import aspect_prior
+from nextlook.onboard.recognition.aspects import aspect_prior
+from nextlook.trainer.fit.material import Material
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.tables import cells_of, fit_tables
 from nextlook.trainer.fit.training_set import BLOCKS, TrainingSet
@@ -33,6 +34,13 @@ _DRAWS = 40_000
 _SEPARATION_WINDOW_DEG = 5.0
 # One look's log-likelihood ratio counts up to here; more changes no plan.
 _MAX_SEPARATION = 30.0
+_AT_ONCE = 4096
+# Width and power follow the aspect about as fast as the profile's detail does.
+_USUAL_WINDOW_DEG = 4.0
+# Of log-likelihood and log width. No real boat repeats itself more closely than this.
+_LEAST_DEVIATIONS = (1.0, 0.025)
+# A beam that is steered by its own echoes loses up to 3 dB from one look to the next.
+_LEAST_POWER_SIGMA_DB = 1.5
 
 
 @dataclass(frozen=True)
@@ -59,11 +67,12 @@ class HeldOut:
         """The least mean negative log-probability of the true class, and its temperature."""
         return min((_loss(self.label, self.log_likelihood(t)), float(t)) for t in _TEMPERATURES)
 
-    def true_class_fit(self, temperature: float) -> Floats:
+    def true_class_scores(self, temperature: float) -> tuple[Floats, Floats]:
+        """At the likeliest aspect: the true class's log-likelihood, and that of any boat."""
         rows = np.arange(len(self.label))
         own = self.scores[rows, self.label]
         likeliest = (temperature * own + np.log(self.prior)).argmax(axis=1)
-        return fit_statistic(own[rows, likeliest], self.scores[rows, -1, likeliest])
+        return own[rows, likeliest], self.scores[rows, -1, likeliest]
 
 
 def _loss(label: Ints, log_likelihood: Floats) -> float:
@@ -71,33 +80,92 @@ def _loss(label: Ints, log_likelihood: Floats) -> float:
     return float(np.mean(logsumexp(log_likelihood, axis=1) - own))
 
 
-def cross_validate(
-    looks: TrainingSet, features: list[Floats], setting: Setting, folds: int
-) -> HeldOut:
-    """Every look in every noise condition, one condition after another."""
-    near = (cells_of(looks.aspect_deg)[:, None] + _NEAR) % CELLS
-    prior = np.array([aspect_prior(each, MEASURED_SIGMA_DEG) for each in looks.aspect_deg.tolist()])
-    scores = np.empty((len(features), len(looks), len(looks.classes) + 1, len(_NEAR)), np.float32)
-    fold, _ = looks.folds(folds)
-    for held in fold == np.unique(fold)[:, None]:
-        tables = LikelihoodTables(
-            fit_tables(looks[~held], [each[~held] for each in features], setting)
+class CrossFit:
+    """Tables for each fold, fitted without it."""
+
+    def __init__(
+        self, looks: TrainingSet, codes: Material, size: Ints, setting: Setting, fold: Ints
+    ) -> None:
+        """A look whose fold is negative is always fitted to."""
+        self._looks, self._fold = looks, fold
+        self._tables = {
+            each: LibraryTables(fit_tables(looks[fold != each], codes[fold != each], size, setting))
+            for each in np.unique(fold[fold >= 0]).tolist()
+        }
+
+    def scores(self, codes: Floats, rows: Ints) -> Floats:
+        """Of codes that were made from those rows of the looks."""
+        scores = np.zeros((len(rows), len(self._looks.classes) + 2, CELLS), np.float32)
+        for each, tables in self._tables.items():
+            if (held := self._fold[rows] == each).any():
+                scores[held] = tables.scores(codes[held])
+        return scores
+
+    def held_out(self, copies: Floats) -> HeldOut:
+        """`copies` is copies × looks × code. The result has one copy after another."""
+        looks = self._looks
+        near = (cells_of(looks.aspect_deg)[:, None] + _NEAR) % CELLS
+        prior = np.array([aspect_prior(a, MEASURED_SIGMA_DEG) for a in looks.aspect_deg.tolist()])
+        prior = np.take_along_axis(prior, near, axis=1)
+        scores = [
+            np.take_along_axis(self.scores(codes[rows], rows)[:, :-1], near[rows, None], axis=2)
+            for codes in copies
+            for rows in np.array_split(np.arange(len(looks)), len(looks) // _AT_ONCE + 1)
+        ]
+        count = len(copies)
+        return HeldOut(
+            np.tile(looks.label, count), np.concatenate(scores), np.tile(prior, (count, 1))
         )
-        for condition, each in enumerate(features):
-            everywhere = tables.log_likelihood(each[held])
-            scores[condition, held] = np.take_along_axis(everywhere, near[held, None], axis=2)
-    prior = np.take_along_axis(prior, near, axis=1).astype(np.float32)
-    count = len(features)
-    return HeldOut(np.tile(looks.label, count), np.concatenate(scores), np.tile(prior, (count, 1)))
+
+
+def by_aspect(values: Floats, looks: TrainingSet, window_deg: float) -> Floats:
+    """Classes × aspects × values: local means, which port and starboard partly share.
+
+    Where looks are few, a mean is drawn toward the class's, and that toward the mean of all.
+    """
+    index, shape = looks.label * CELLS + cells_of(looks.aspect_deg), (len(looks.classes), CELLS, -1)
+    columns = np.column_stack([np.ones(len(values)), values]).T
+    sums = np.array([np.bincount(index, each, shape[0] * CELLS) for each in columns])
+    sums = sums.T.reshape(shape)
+    whole = sums.sum(axis=1, keepdims=True) + columns.mean(axis=1)
+    window = bell(GRID_DEG[:, None] - GRID_DEG, window_deg)
+    local = (window + 0.5 * window[-np.arange(CELLS)]) @ sums + 0.3 * whole / whole[..., :1]
+    return np.asarray(local[..., 1:] / local[..., :1])
+
+
+def usual_looks(
+    looks: TrainingSet, held_out: HeldOut, measures: Floats, temperature: float, levels: int
+) -> dict[str, NDArray[Any]]:
+    """`usual` of `EvidenceScale`, and the deviation of power. Each argument has a row per look."""
+    level, power_db, width = measures.T
+    values = np.column_stack([held_out.true_class_scores(temperature)[0], width, power_db])
+    tables, surplus_db = [], []
+    for each in range(levels):
+        # A level that hardly any look reaches borrows from those nearest to it.
+        apart = np.abs(level - each)
+        rows = apart <= np.quantile(apart, 0.05)
+        part, where = looks[rows], (looks.label[rows], cells_of(looks.aspect_deg[rows]))
+        mean = by_aspect(values[rows], part, _USUAL_WINDOW_DEG)
+        mean[..., 0] = by_aspect(values[rows, :1], part, 3 * _USUAL_WINDOW_DEG)[..., 0]
+        residuals = values[rows] - mean[where]
+        variance = by_aspect(residuals[:, :2] ** 2, part, 5 * _USUAL_WINDOW_DEG)
+        inverse = 1 / np.sqrt(variance + np.square(_LEAST_DEVIATIONS))
+        tables.append(np.concatenate([mean[..., :2], inverse, mean[..., 2:]], axis=2))
+        surplus_db.append(residuals[:, 2])
+    look_db = max(float(np.concatenate(surplus_db).std()), _LEAST_POWER_SIGMA_DB)
+    return {"usual": np.array(tables, np.float16), "power_sigmas_db": np.array([look_db, 0.0])}
 
 
 def calibrate(
-    looks: TrainingSet, held_out: HeldOut, snr_db: Floats, rng: np.random.Generator
+    looks: TrainingSet, held_out: HeldOut, snr_db: Floats, rng: np.random.Generator | None = None
 ) -> dict[str, NDArray[Any]]:
-    """The arrays of `onboard.methods.calibration`. `snr_db` has a value for each held-out row."""
+    """The arrays of `EvidenceScale`. `snr_db` has a value for each held-out row.
+
+    With `rng` come the limits of novelty, for a model that will not be taught its strangers.
+    """
     clean = held_out[: len(looks)]
     _, temperature = clean.best_temperature()
-    fit = held_out.true_class_fit(temperature)
+    fit = fit_statistic(*held_out.true_class_scores(temperature))
     log_likelihood = held_out.log_likelihood(temperature)
     cell = cells_of(looks.aspect_deg)
     sharpness = _sharpness(clean, log_likelihood[: len(looks)], cell)
@@ -119,16 +187,14 @@ def calibrate(
     misfit = misfit[: len(looks)]
     offset = np.bincount(looks.label, misfit) / np.bincount(looks.label)
     fit_mean = level[:, None] - deviation[:, None] * offset
-    doubt, unknown = _novelty_thresholds(looks, misfit - offset[looks.label], rng)
-    return {
+    limits = _novelty_limits(looks, misfit - offset[looks.label], rng) if rng else {}
+    return limits | {
         "temperature": np.array(temperature),
         "sharpness": sharpness,
         "snr_db": np.append(knots_db[0] / 3, knots_db),
         "reliability": np.append(0, reliability),
         "fit_mean": np.vstack([fit_mean[0], fit_mean]),
         "fit_deviation": np.append(deviation[0], deviation),
-        "doubt_novelty": doubt,
-        "unknown_novelty": unknown,
         "separation": _separation(looks, log_likelihood[: len(looks)]).astype(np.float16),
     }
 
@@ -144,13 +210,11 @@ def _sharpness(held_out: HeldOut, log_likelihood: Floats, cell: Ints) -> Floats:
     return sharpness
 
 
-def _novelty_thresholds(
+def _novelty_limits(
     looks: TrainingSet, misfit: Floats, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
+) -> dict[str, NDArray[Any]]:
     """Quantiles of the mean misfit over made-up encounters with one known boat."""
-    boats = np.unique(
-        np.char.add(looks.hull, np.char.mod(" %d", looks.label)), return_inverse=True
-    )[1]
+    boats = looks.boats()
     order, sizes = boats.argsort(), np.bincount(boats)
     boat = rng.choice(boats, _DRAWS)[:, None]
     drawn = (sizes.cumsum() - sizes)[boat] + rng.integers(
@@ -164,7 +228,7 @@ def _novelty_thresholds(
         )
         for shares in (_DOUBT_SHARE, unknown_share)
     )
-    return doubt, unknown
+    return {"doubt_novelty": doubt, "unknown_novelty": unknown}
 
 
 def _separation(looks: TrainingSet, log_likelihood: Floats) -> Floats:

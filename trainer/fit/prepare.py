@@ -10,20 +10,25 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.angles import SECTORS, sectors_of
 from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.onboard.datasets.look_sets import LookSet, ProfileSet, Texts
-from nextlook.onboard.dsp.detect import LONGEST_BINS, blind_zone_bins, detect
+from nextlook.onboard.dsp.detect import LONGEST_BINS, SPAN_BINS, blind_zone_bins, detect
 from nextlook.onboard.dsp.features import MAX_CROP_BINS, Kind, Recipe, Returns, locate
 from nextlook.onboard.recognition.belief import UNKNOWN
 from nextlook.onboard.recognition.model import Conditions
-from nextlook.trainer.fit.training_set import TrainingSet
+from nextlook.trainer.fit.training_set import COLUMNS, TrainingSet
 
 MAX_CLASSES = 100
 #: The methods that can learn from looks whose aspect is not known.
 ASPECT_FREE_METHODS = ("pooled", "power")
 THIN_LOOKS = 5
-_LENGTH_SAMPLE = 2000
+_LENGTH_SAMPLE = 200
 # A crop holds the longest target, its shadow and some sea on both sides, if the bins allow.
 _CROP_PER_LENGTH = 1.8
 _LEAST_CROP_PER_LENGTH = 1.3
+# Boats within this ratio of length share components and covariances, as do all short ones.
+_SIZE_RATIO = 2.5
+_LEAST_SHIP_BINS = 42
+_ECHO_OVER_FLOOR = 4.0
+_LEAST_SHARE_WITH_ECHO = 0.25
 
 
 def column(sets: Sequence[LookSet], name: str) -> np.ndarray:
@@ -41,28 +46,81 @@ def usable_sets(sets: Sequence[ProfileSet], method: str) -> list[ProfileSet]:
 
 
 def choose_recipe(sets: Sequence[ProfileSet], kind: Kind) -> Recipe:
-    range_m = column(sets, "range_m")
-    reference_m = float(np.nanmedian(range_m)) if np.isfinite(range_m).any() else None
-    recipe = Recipe(kind, max(each.range_bin_m for each in sets), reference_range_m=reference_m)
-    if not kind.startswith("shape"):
+    recipe = Recipe(
+        kind,
+        max(each.range_bin_m for each in sets),
+        reference_range_m=_median(column(sets, "range_m")),
+    )
+    if not kind.startswith(("shape", "outline")):
         return recipe
-    length_m = max(map(_longest_target_m, sets))
-    bin_m = max(recipe.range_bin_m, _LEAST_CROP_PER_LENGTH * length_m / MAX_CROP_BINS)
-    crop_bins = 8 * math.ceil(_CROP_PER_LENGTH * length_m / bin_m / 8)
-    crop_bins = min(max(crop_bins, 16), MAX_CROP_BINS)
-    return dataclasses.replace(recipe, range_bin_m=bin_m, crop_bins=crop_bins)
+    lengths_m = sorted(_class_lengths_m(sets))
+    if kind.startswith("shape"):
+        bin_m = max(recipe.range_bin_m, _LEAST_CROP_PER_LENGTH * lengths_m[-1] / LONGEST_BINS)
+        crop_bins = min(_crop_bins(lengths_m[-1] / bin_m), LONGEST_BINS)
+        return dataclasses.replace(recipe, range_bin_m=bin_m, crop_bins=crop_bins)
+
+    # Bins are joined only if even the smallest boat has more than it can use.
+    finest_m = max(lengths_m[0] / LONGEST_BINS, lengths_m[-1] / MAX_CROP_BINS)
+    bin_m = max(recipe.range_bin_m, _LEAST_CROP_PER_LENGTH * finest_m)
+    sizes_m = [[lengths_m[0]]]
+    for length_m in lengths_m[1:]:
+        if length_m > _SIZE_RATIO * sizes_m[-1][0] and length_m > _LEAST_SHIP_BINS * bin_m:
+            sizes_m.append([])
+        sizes_m[-1].append(length_m)
+    *inner_bins, crop_bins = sorted({_crop_bins(each[-1] / bin_m) for each in sizes_m})
+    return dataclasses.replace(
+        recipe,
+        range_bin_m=bin_m,
+        crop_bins=crop_bins,
+        inner_bins=tuple(inner_bins),
+        span_bins=max(SPAN_BINS, 2 * crop_bins),
+        reference_depression_deg=_median(column(sets, "depression_deg")),
+    )
 
 
-def _longest_target_m(data: ProfileSet) -> float:
-    rows = np.random.default_rng(0).permutation(len(data))[:_LENGTH_SAMPLE]
+def _median(values: Floats) -> float | None:
+    return float(np.nanmedian(values)) if np.isfinite(values).any() else None
+
+
+def _crop_bins(length_bins: float) -> int:
+    roomy = min(_CROP_PER_LENGTH * length_bins, LONGEST_BINS)
+    bins = max(roomy, _LEAST_CROP_PER_LENGTH * length_bins, 16)
+    return min(8 * math.ceil(bins / 8 - 1e-9), MAX_CROP_BINS)
+
+
+def _class_lengths_m(sets: Sequence[ProfileSet]) -> list[float]:
+    lengths_m: dict[str, float] = {}
+    for data in sets:
+        for name in np.unique(data.label).tolist():
+            length_m = _length_m(data, np.flatnonzero(data.label == name))
+            lengths_m[name] = max(length_m, lengths_m.get(name, 0.0))
+    return list(lengths_m.values())
+
+
+def _length_m(data: ProfileSet, rows: Ints) -> float:
+    """The length of the target in these rows, as it shows from bow or stern."""
+    rows = np.random.default_rng(0).permutation(rows)[:_LENGTH_SAMPLE]
     blind_bins, longest_bins = blind_zone_bins(data.profiles.shape[1]), LONGEST_BINS
     while True:
         found = (detect(data.profiles[row], 16, longest_bins, blind_bins) for row in rows)
         lengths = [max(each, key=lambda one: one.energy).length_bins for each in found if each]
-        length_bins = float(np.quantile(lengths, 0.98)) if lengths else LONGEST_BINS / 2
-        if length_bins <= longest_bins or longest_bins >= 8 * LONGEST_BINS:
+        length_bins = float(np.quantile(lengths, 0.95)) if lengths else LONGEST_BINS / 2
+        # A longer target may have been cut in two at a gap between its scatterers.
+        if length_bins <= 0.7 * longest_bins or longest_bins >= 8 * LONGEST_BINS:
             return min(length_bins, longest_bins) * data.range_bin_m
         longest_bins *= 2
+
+
+def refuse_noise(looks: TrainingSet) -> None:
+    """A class with no echo in most of its looks would teach the model its noise."""
+    strongest = looks.returns.over_floor.max(axis=1)
+    for label, name in enumerate(looks.classes):
+        rows = looks.label == label
+        if (share := np.mean(strongest[rows] >= _ECHO_OVER_FLOOR)) < _LEAST_SHARE_WITH_ECHO:
+            raise InputError(
+                f"{1 - share:.0%} of the looks at {name!r} hold only noise: nothing stands 6 dB "
+                "over the floor. Was the boat beyond the radar's reach, or out of its beam?"
+            )
 
 
 def classes_of(sets: Sequence[LookSet]) -> tuple[tuple[str, ...], Ints]:
@@ -88,8 +146,8 @@ def training_set(
     sets: Sequence[ProfileSet], recipe: Recipe, earlier: TrainingSet | None = None
 ) -> TrainingSet:
     """The looks of `earlier` come first."""
-    parts = [locate(each.profiles, each.range_bin_m, recipe.range_bin_m) for each in sets]
-    columns = {name: column(sets, name) for name in ("aspect_deg", "range_m", "hull", "flight")}
+    parts = [returns_of(each, recipe) for each in sets]
+    columns = {name: column(sets, name) for name in COLUMNS}
     labels = column(sets, "label")
     if earlier is not None:
         parts.insert(0, earlier.returns)
@@ -99,8 +157,12 @@ def training_set(
     return TrainingSet(classes, Returns.join(parts), label, **columns)
 
 
+def returns_of(data: ProfileSet, recipe: Recipe) -> Returns:
+    return locate(data.profiles, data.range_bin_m, recipe.range_bin_m, recipe.span_bins)
+
+
 def fits_crop(data: ProfileSet, recipe: Recipe) -> bool:
-    return _longest_target_m(data) <= recipe.crop_bins * recipe.range_bin_m
+    return max(_class_lengths_m([data])) <= recipe.crop_bins * recipe.range_bin_m
 
 
 def sector_counts(label: Ints, aspect_deg: Floats, classes: int) -> Ints:
@@ -122,7 +184,7 @@ def coverage_notes(looks: TrainingSet) -> list[str]:
     return notes
 
 
-def conditions_of(sets: Sequence[LookSet]) -> Conditions:
+def conditions_of(sets: Sequence[LookSet], *, fades: bool = False) -> Conditions:
     def span(values: Floats) -> tuple[float, float] | None:
         known = values[np.isfinite(values)]
         return (float(known.min()), float(known.max())) if len(known) else None
@@ -133,4 +195,5 @@ def conditions_of(sets: Sequence[LookSet]) -> Conditions:
         span(column(sets, "range_m")),
         span(column(sets, "depression_deg")),
         dict(sorted(calibration.items())),
+        fades,
     )

@@ -8,7 +8,7 @@ from nextlook.onboard.dsp.features import Kind
 
 @dataclass(frozen=True)
 class Setting:
-    features: Kind = "shape-norm"
+    features: Kind = "outline-norm"
     components: int = 24
     #: How fast the detail of a profile changes with aspect.
     window_deg: float = 5.0
@@ -26,7 +26,6 @@ class Setting:
 
 #: Tried one setting at a time, in this order, from the defaults above.
 CHOICES: dict[str, tuple[Any, ...]] = {
-    "features": ("shape",),
     "covariance_deg": (40.0, 180.0),
     "pooling": (2.0,),
     "components": (16, 32, 44),

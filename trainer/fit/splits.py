@@ -1,6 +1,5 @@
 """Folds for looks of any kind: by hull or flight, else by aspect, else stratified."""
 
-import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +10,7 @@ from nextlook.onboard.datasets.classify import in_time_order
 from nextlook.onboard.datasets.look_sets import LookSet
 from nextlook.onboard.dsp.features import Returns
 from nextlook.trainer.fit.prepare import classes_of, column
-from nextlook.trainer.fit.training_set import BLOCKS, TrainingSet
+from nextlook.trainer.fit.training_set import BLOCKS, COLUMNS, TrainingSet, block_folds
 
 STRATIFIED = "rows drawn at random from each class"
 
@@ -23,23 +22,19 @@ def circumstances(sets: Sequence[LookSet]) -> TrainingSet:
     """All that is known of the looks, without the looks themselves."""
     classes, label = classes_of(sets)
     nothing = Returns(np.empty((len(label), 0)), np.ones(len(label)))
-    columns = (column(sets, name) for name in ("aspect_deg", "range_m", "hull", "flight"))
+    columns = (column(sets, name) for name in COLUMNS)
     return TrainingSet(classes, nothing, label, *columns)
 
 
 def folds(looks: TrainingSet, count: int, seed: int, radars: int = 1) -> tuple[Ints, str]:
-    """A fold for each row, and what is left out. Evenly spaced `radars` see one block together."""
-    members = [np.flatnonzero(looks.label == label) for label in range(len(looks.classes))]
-    for name in ("hull", "flight"):
-        if any(len(set(getattr(looks, name)[rows])) < _FEWEST_GROUPS for rows in members):
-            looks = dataclasses.replace(looks, **{name: np.full(len(looks), "")})  # type: ignore[arg-type]
+    """`TrainingSet.folds` for a method that must find every class in each fold it holds out."""
     known = bool(np.isfinite(looks.aspect_deg).all())
-    aspect_deg = looks.aspect_deg % (360 / radars) if known else np.zeros(len(looks))
-    fold, left_out = dataclasses.replace(looks, aspect_deg=aspect_deg).folds(count)
+    fold, left_out = looks.folds(count, _FEWEST_GROUPS, radars)
     rng = np.random.default_rng(seed)
-    for name, rows in zip(looks.classes, members, strict=True):
+    for label, name in enumerate(looks.classes):
+        rows = np.flatnonzero(looks.label == label)
         if left_out == BLOCKS and known:
-            fold[rows] = np.unique(aspect_deg[rows] // 5, return_inverse=True)[1] % count
+            fold[rows] = block_folds(looks.aspect_deg[rows] % (360 / radars), count)
         elif left_out == BLOCKS:
             fold[rows] = rng.permutation(len(rows)) % count
         if not fold[rows].any():

@@ -1,5 +1,6 @@
-"""Fitting the tables of `onboard.methods.auto.LikelihoodTables`."""
+"""Fitting the tables of `recognition.classifiers.auto`."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,10 @@ import scipy.linalg
 from numpy.typing import NDArray
 
 from nextlook.onboard.base.angles import CELL_DEG, CELLS, GRID_DEG, bell, signed_deg
-from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.base.arrays import Bools, Floats, Ints
+from nextlook.onboard.dsp.features import MEASURES
 from nextlook.onboard.recognition.classifiers.auto import BANDS
+from nextlook.trainer.fit.material import Material
 from nextlook.trainer.fit.regression import Regression, regress
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.svm import fit_svm
@@ -21,74 +24,79 @@ _SPREAD_PRIOR_LOOKS = 10.0
 _HINGE_WINDOW_DEG = 15.0
 # About as many as a window held when the setting was chosen. An SVM's time grows faster than this.
 _HINGE_LOOKS = 400
-# Flight is mostly as clear as training was: the other conditions share a tenth of the prior.
-_NOISY_WEIGHT = 0.055
+# Of the looks that stand for any boat at all, this share is of made-up strangers.
+_STRANGER_SHARE = 0.5
 _OFF_BOW_DEG = np.abs(signed_deg(GRID_DEG))
 
 
-def table_bytes(components: int, classes: int, conditions: int) -> int:
-    return 2 * conditions * components * (CELLS * (classes + 1) + len(BANDS) * components)
+def table_bytes(components: int, classes: int, levels: int) -> int:
+    return 2 * levels * components * (CELLS * (classes + 1) + len(BANDS) * components)
 
 
-def fit_tables(looks: TrainingSet, features: list[Floats], setting: Setting) -> Tables:
-    """`features` holds the looks' features in each noise condition, the recorded one first."""
-    # One basis serves all conditions, or their likelihoods could not be compared.
-    centre = features[0].mean(axis=0)
-    centred = features[0] - centre
-    variance, axes = np.linalg.eigh(centred.T @ centred / len(centred))
-    top = slice(-1, -setting.components - 1, -1)
-    basis = (axes[:, top] / np.sqrt(variance[top] + 1e-4 * variance[-1] + 1e-30)).astype(np.float32)
-    bands = _fit_bands(looks, features, setting, centre, basis)
-    return _complete(bands, centre, basis)
+def fit_tables(looks: TrainingSet, codes: Material, size: Ints, setting: Setting) -> Tables:
+    """The arrays of `LibraryTables`. `size` has each class's; a class without looks fits nothing."""
+    size = np.unique(size, return_inverse=True)[1]
+    arrays: Tables = {"size": size.astype(np.int16)}
+    for each in range(size.max() + 1):
+        (members,), rows = (size == each).nonzero(), size[looks.label] == each
+        part = dataclasses.replace(
+            looks[rows],
+            classes=tuple(looks.classes[label] for label in members),
+            label=np.searchsorted(members, looks.label[rows]),
+        )
+        arrays |= {f"{n}_{each}": t for n, t in _fit_levels(part, codes[rows], setting).items()}
+    return arrays
 
 
-def refit_tables(
-    looks: TrainingSet, features: list[Floats], setting: Setting, previous: Previous
-) -> Tables:
+def keep_untouched(arrays: Tables, previous: Previous) -> None:
     """The bands of aspect that have no new look keep their tables, bit for bit."""
-    changed = np.isin(BANDS, cells_of(previous.new_aspects_deg)).any(axis=1)
-    if changed.all():
-        return fit_tables(looks, features, setting)
-    centre, basis = previous.arrays["centre"], previous.arrays["basis"]
-    bands = _fit_bands(looks, features, setting, centre, basis)
-    for name, table in bands.items():
-        table[:, ~changed] = previous.arrays[name][:, ~changed]
-    return _complete(bands, centre, basis)
+    untouched = ~changed_bands(previous)
+    for name, table in arrays.items():
+        if name != "size":
+            table[:, untouched] = previous.arrays[name][:, untouched]
+
+
+def changed_bands(previous: Previous) -> Bools:
+    return np.asarray(np.isin(BANDS, cells_of(previous.new_aspects_deg)).any(axis=1))
 
 
 def cells_of(aspect_deg: Floats) -> Ints:
     return np.asarray(np.round(aspect_deg / CELL_DEG).astype(int) % CELLS)
 
 
-def _fit_bands(
-    looks: TrainingSet, features: list[Floats], setting: Setting, centre: Floats, basis: Floats
-) -> Tables:
-    """Each array starts with conditions × bands."""
-    values = np.hstack([(each - centre) @ basis for each in features])
-    offsets = values.mean(axis=0)
-    regression = regress(looks, values - offsets, setting)
-    parts = np.arange(len(offsets)).reshape(len(features), -1)
-    arrays = _stack([_fit_condition(looks, regression.part(each), setting) for each in parts])
-    offset = np.einsum("kd,kbde->kbe", offsets[parts], arrays["whitening"].astype(np.float64))
-    return arrays | {"offset": offset.astype(np.float32)}
-
-
-def _complete(bands: Tables, centre: Floats, basis: Floats) -> Tables:
-    log_weight = np.linalg.slogdet(bands["whitening"].astype(np.float64))[1]
-    log_weight[1:] += np.log(_NOISY_WEIGHT)
-    log_weight -= log_weight[0].mean()
-    return bands | {"centre": centre, "basis": basis, "log_weight": log_weight}
+def _fit_levels(looks: TrainingSet, codes: Material, setting: Setting) -> Tables:
+    """Each array starts with levels × bands."""
+    own, sister, stranger = (each[..., :-MEASURES] for each in vars(codes).values())
+    offsets = own.mean(axis=1, keepdims=True)
+    regression = regress(looks, np.hstack(list(own - offsets)), setting)
+    parts = np.arange(offsets.size).reshape(len(own), -1)
+    arrays = _stack(
+        [
+            _fit_level(looks, regression.part(columns), *others, setting)
+            for columns, *others in zip(parts, sister, stranger - offsets, strict=True)
+        ]
+    )
+    whitening = arrays["whitening"].astype(np.float64)
+    offset = np.einsum("kd,kbde->kbe", offsets[:, 0], whitening).astype(np.float32)
+    return arrays | {"offset": offset, "log_weight": np.linalg.slogdet(whitening)[1]}
 
 
 def _stack(parts: list[Tables]) -> Tables:
     return {name: np.array([each[name] for each in parts]) for name in parts[0]}
 
 
-def _fit_condition(looks: TrainingSet, fit: Regression, setting: Setting) -> Tables:
+def _fit_level(
+    looks: TrainingSet, fit: Regression, sister: Floats, stranger: Floats, setting: Setting
+) -> Tables:
     cell = cells_of(looks.aspect_deg)
     background = fit.means.mean(axis=0)
-    scatter = _scatter_by_cell(fit.residuals, cell)
-    background_scatter = _scatter_by_cell(fit.values - background[cell], cell)
+    # Residuals are in units of a look's own deviation.
+    sister = sister / np.sqrt(fit.variance[looks.label, cell, None])
+    scatter = _scatter_by_cell(fit.residuals, cell) + _scatter_by_cell(sister, cell)
+    background_scatter = sum(
+        share * _scatter_by_cell(each - background[cell], cell)
+        for share, each in ((1 - _STRANGER_SHARE, fit.values), (_STRANGER_SHARE, stranger))
+    )
     looks_by_cell = np.bincount(cell, minlength=CELLS)
 
     # The axes in which a class's covariance is white and that of all boats is diagonal.
@@ -104,7 +112,7 @@ def _fit_condition(looks: TrainingSet, fit: Regression, setting: Setting) -> Tab
         spaces.append((1 / breadth, whitening.astype(np.float16)))
         rows = np.isin(cell, band)
         squares[rows] = ((fit.residuals[rows] @ whitening) ** 2).mean(axis=1)
-    spread = fit.variance * _local_spread(looks, cell, squares)
+    spread = fit.variance * _local_spread(looks, cell, squares / squares.mean())
 
     tables = []
     for band, (precision, stored) in zip(BANDS, spaces, strict=True):

@@ -16,6 +16,7 @@ from nextlook.trainer.fit.prepare import (
     choose_recipe,
     conditions_of,
     coverage_notes,
+    refuse_noise,
     training_set,
     usable_sets,
 )
@@ -23,7 +24,7 @@ from nextlook.trainer.fit.training_set import Fitted, Options, TrainingSet
 
 # Each method's fitting function and its usual features.
 METHODS: dict[str, tuple[str, Kind]] = {
-    "auto": ("nextlook.trainer.fit.auto:fit", "shape"),
+    "auto": ("nextlook.trainer.fit.auto:fit", "outline-norm"),
     "sector": ("nextlook.trainer.fit.sector:fit", "log-norm"),
     "ks": ("nextlook.trainer.fit.ks:fit", "log-norm"),
     "pooled": ("nextlook.trainer.fit.pooled:fit", "log-norm"),
@@ -56,6 +57,7 @@ def train(sets: Sequence[ProfileSet], options: Options) -> Model:
 
     recipe = choose_recipe(sets, options.features or METHODS[options.method][1])
     looks = training_set(sets, recipe)
+    refuse_noise(looks)
     with threadpool_limits(1):
         model = fit(looks, recipe, options)
     if options.method not in ASPECT_FREE_METHODS:
@@ -65,5 +67,6 @@ def train(sets: Sequence[ProfileSet], options: Options) -> Model:
         corrected = "" if recipe.reference_range_m else ", and at the same range"
         notes.append(f"relies on absolute power: use it with the same radar gain{corrected}")
     report = model.report | {"notes": notes}
-    model = dataclasses.replace(model, conditions=conditions_of(sets), report=report)
+    conditions = conditions_of(sets, fades=options.method == "auto")
+    model = dataclasses.replace(model, conditions=conditions, report=report)
     return model_from_bytes(model.to_bytes(), "the trained model")

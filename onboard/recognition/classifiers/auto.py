@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from nextlook.onboard.base.angles import GRID_DEG, signed_deg
+from nextlook.onboard.base.angles import CELLS, GRID_DEG, signed_deg
 from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.dsp.features import MEASURES
 from nextlook.onboard.recognition.belief import Arrays
 from nextlook.onboard.recognition.joint_belief import LikelihoodClassifier
 
@@ -11,12 +12,14 @@ from nextlook.onboard.recognition.joint_belief import LikelihoodClassifier
 TAIL_DEGREES = 10.0
 #: The aspects that share a covariance: six bands from bow to stern, port and starboard together.
 BANDS = np.abs(signed_deg(GRID_DEG + 1)).argsort().reshape(6, -1)
+#: The arrays of `LikelihoodTables`. Each begins with conditions × bands.
+TABLES = ("weights", "bias", "spread", "whitening", "offset", "background_precision", "log_weight")
 
 
 class LikelihoodTables:
     """Scores looks against each class, and against a last row that stands for any boat at all.
 
-    There is a set of tables for each noise condition that training covered. Within one, each band
+    In models of release 0.1, one of these holds several noise conditions. Within one, each band
     of aspects has a whitened space u, in which the squared distance to a class at an aspect is
     |u|² − 2(w·u + b): a term shared by all classes, less a linear SVM's score.
     """
@@ -28,7 +31,6 @@ class LikelihoodTables:
         # Conditions × bands × rows × aspects in the band, and for weights × dimensions.
         weights, spread = get("weights"), get("spread")
         conditions, bands, rows, cells, dimensions = weights.shape
-        self._centre, self._basis = get("centre"), get("basis")
         self._whitening = np.hstack(list(get("whitening").reshape(-1, dimensions, dimensions)))
         self._offset = get("offset").ravel()
         self._exponent = np.float32(-(TAIL_DEGREES + dimensions) / 2)
@@ -53,15 +55,7 @@ class LikelihoodTables:
         flat = np.arange(bands * rows * cells).reshape(bands, rows, cells)
         self._by_aspect = np.hstack(list(flat))[:, BANDS.ravel().argsort()]
 
-    def components(self, features: Floats) -> Floats:
-        # The clip keeps the squares of an absurd look within float32.
-        components: Floats = (features - self._centre).dot(self._basis)
-        return np.minimum(np.maximum(components, -6e4), 6e4)
-
-    def log_likelihood(self, features: Floats) -> Floats:
-        return self.from_components(self.components(features))
-
-    def from_components(self, components: Floats) -> Floats:
+    def log_likelihood(self, components: Floats) -> Floats:
         """Looks × (classes + 1) × aspects."""
         looks, spaces = len(components), len(self._table)
         whitened = components.dot(self._whitening) - self._offset
@@ -78,14 +72,63 @@ class LikelihoodTables:
         return best.transpose(1, 0, 2).reshape(looks, -1).take(self._by_aspect, axis=1)
 
 
+class LibraryTables:
+    """Tables for each strength of echo and each size of boat. A look meets only its own strength's.
+
+    So the noise says nothing of the class, and a ship's wide scatter does not blur the small boats.
+    """
+
+    def __init__(self, arrays: Arrays) -> None:
+        size = arrays["size"]
+        self._members = [np.flatnonzero(size == each) for each in range(size.max() + 1)]
+        self._tables = [
+            [
+                LikelihoodTables({name: arrays[f"{name}_{each}"][level, None] for name in TABLES})
+                for each in range(len(self._members))
+            ]
+            for level in range(len(arrays["weights_0"]))
+        ]
+        self._rows = len(size) + 2
+
+    def scores(self, codes: Floats) -> Floats:
+        scores = np.zeros((len(codes), self._rows, CELLS), np.float32)
+        scores[:, -1, :MEASURES] = codes[:, -MEASURES:]
+        # A code may have come over the air.
+        level = np.minimum(np.abs(np.rint(codes[:, -MEASURES])), len(self._tables) - 1)
+        scores[:, -1, 0] = level
+        levels = set(level.tolist())
+        for each in levels:
+            looks = np.flatnonzero(level == each) if len(levels) > 1 else slice(None)
+            scores[looks, :-1] = self._at_level(self._tables[int(each)], codes[looks, :-MEASURES])
+        return scores
+
+    def _at_level(self, tables: list[LikelihoodTables], components: Floats) -> Floats:
+        parts = [each.log_likelihood(components) for each in tables]
+        if len(parts) == 1:
+            return parts[0]
+        scores = np.empty((len(components), self._rows - 1, CELLS), np.float32)
+        for members, part in zip(self._members, parts, strict=True):
+            scores[:, members] = part[:, :-1]
+        scores[:, -1] = np.maximum.reduce([part[:, -1] for part in parts])
+        return scores
+
+
 class AutoClassifier(LikelihoodClassifier):
+    """A code is a look's principal components, and then its measures."""
+
     def __init__(self, arrays: Arrays) -> None:
         super().__init__(arrays)
-        self.code_size = arrays["basis"].shape[1]
-        self._tables = LikelihoodTables(arrays)
+        self._centre, self._basis = (arrays[name].astype(np.float64) for name in ("centre", "basis"))
+        self.code_size = self._basis.shape[1]
+        self._tables = LibraryTables(arrays) if "size" in arrays else LikelihoodTables(arrays)
 
     def encode(self, features: Floats) -> Floats:
-        return self._tables.components(features)
+        # The clip keeps the squares of an absurd look within float32.
+        codes: Floats = (features - self._centre).dot(self._basis)
+        return np.minimum(np.maximum(codes, -6e4), 6e4)
 
     def score_codes(self, codes: Floats) -> Floats:
-        return self._tables.from_components(codes)
+        if isinstance(self._tables, LibraryTables):
+            return self._tables.scores(codes)
+        scores = self._tables.log_likelihood(codes)
+        return np.concatenate([scores, np.zeros_like(scores[:, :1])], axis=1)

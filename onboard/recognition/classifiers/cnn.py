@@ -32,8 +32,8 @@ class NetworkClassifier(LikelihoodClassifier):
 
 
 def direction_table(directions: Floats) -> Floats:
-    """Dimensions × (classes + 1) × aspects. Any boat at all is as likely in every direction."""
-    table = np.pad(directions.astype(np.float32), ((0, 1), (0, 0), (0, 1)))
+    """Dimensions × rows of scores × aspects. Any boat at all is as likely in every direction."""
+    table = np.pad(directions.astype(np.float32), ((0, 2), (0, 0), (0, 1)))
     return np.ascontiguousarray(table.transpose(2, 0, 1))
 
 

@@ -1,0 +1,81 @@
+"""A return's outline in decibels, brought to one strength so that gain does not change it."""
+
+import functools
+import math
+
+import numpy as np
+
+from nextlook.onboard.base.arrays import Floats, Ints
+
+# A weak echo is never scaled up, for that would magnify its noise, and noise would then tell a
+# weak class from a strong one. Tuned, like the weights' fourth root, on measured training looks.
+_MOST_SCALE = 1.0
+# The logarithm would magnify the dips in the noise.
+_DEEPEST_DIP = 0.7
+# A quadratic B-spline, as powers of the fraction × taps. It blurs alike at every fraction of a bin.
+_SPLINE = np.array([[0.125, 0.75, 0.125], [-0.5, 0, 0.5], [0.5, -1, 0.5]], np.float32)
+
+
+def strength(over_floor: Floats, depth_db: float) -> tuple[Floats, Floats]:
+    """Each echo's typical bin in dB over the floor, and how much each bin belongs to the echo.
+
+    It is a mean of decibels, which one glint hardly moves. Bins more than `depth_db` under it are
+    left out, so that it follows the gain exactly once the noise lies below them.
+    """
+    echo = np.maximum(over_floor - 1, 1)
+    root = np.sqrt(echo - 1) + 1e-6
+    rough = np.square(np.vecdot(root, root) / np.add.reduce(root, 1))
+    least = np.maximum(rough * (10 ** (-depth_db / 10) / 1.5), 1)
+    weights = np.sqrt(np.sqrt(np.maximum(echo - least[:, None], 0)))
+    # With nothing over the noise, the strongest bin stands for the echo.
+    weights[:, weights.shape[1] // 2] += 1e-3
+    weights /= np.add.reduce(weights, 1, keepdims=True)
+    return 10 * np.vecdot(weights, np.log10(echo)), weights
+
+
+def centre_and_width(weights: Floats) -> tuple[Floats, Floats]:
+    """The echo's middle and its root-mean-square half width, in bins from the window's middle."""
+    centre, square = weights.dot(_powers(weights.shape[1])).T
+    return centre, np.sqrt(np.maximum(square - centre * centre, 0) + 1)
+
+
+def outline(
+    over_floor: Floats, excess_db: Floats, centre: Floats, spacing: Floats, bins: int
+) -> Floats:
+    """Log power at points `spacing` bins apart about the centre, with the echo `excess_db` down."""
+    looks, span = over_floor.shape
+    scale = np.minimum(10 ** (excess_db / -10), _MOST_SCALE)[:, None]
+    logged = np.log(np.maximum((over_floor - 1) * scale + 1, _DEEPEST_DIP))
+    place = (centre + span // 2)[:, None] + spacing[:, None] * _offsets(bins)
+    place = np.minimum(np.maximum(place, 1), span - 2)
+    nearest = np.rint(place)
+    fraction = place - nearest
+    index: Ints = nearest.astype(np.intp) + np.arange(-1, looks * span - 1, span)[:, None]
+    flat = logged.ravel()
+    taps = np.array([flat.take(index), flat[1:].take(index), flat[2:].take(index)])
+    level, slope, curve = _SPLINE.dot(taps.reshape(3, -1)).reshape(taps.shape)
+    shape: Floats = level + fraction * (slope + fraction * curve)
+    return shape
+
+
+def spectrum(shape: Floats, bins: int, terms: int) -> Floats:
+    """The first Fourier magnitudes of the middle `bins`, which no shift of the echo changes."""
+    first = (shape.shape[1] - bins) // 2
+    return np.abs(shape[:, first : first + bins].dot(_fourier(bins, terms)).view(np.complex64))
+
+
+@functools.cache
+def _powers(span: int) -> Floats:
+    return (np.arange(span, dtype=np.float32)[:, None] - span // 2) ** np.float32([1, 2])
+
+
+@functools.cache
+def _offsets(bins: int) -> Floats:
+    return np.arange(bins, dtype=np.float32) - np.float32((bins - 1) / 2)
+
+
+@functools.cache
+def _fourier(bins: int, terms: int) -> Floats:
+    # Half as large again as the outline, which weighs them so in the principal components.
+    basis = np.fft.rfft(np.eye(bins))[:, 1 : terms + 1] * (1.5 / math.sqrt(bins))
+    return np.ascontiguousarray(basis, np.complex64).view(np.float32)

@@ -1,0 +1,91 @@
+"""Looks at boats that the data lacks, made from those that it has: sisters, and strangers."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.dsp import outline
+from nextlook.onboard.dsp.features import Returns, locate
+from nextlook.trainer.fit.noise import CHIRPS, holds_echo
+from nextlook.trainer.fit.training_set import TrainingSet
+
+# A fitting spans a bin or two.
+_RIPPLE_BINS = 1.2
+# A stranger is at least this much longer or shorter than the boat that it is made from, or else is
+# half of one boat and half of another, or has other fittings. These ratios are logarithms.
+_LEAST_RESIZING, _USUAL_RESIZING = 0.14, 0.35
+_REFITTED_DB = 7.0
+_DEPTH_DB = 12.0
+
+
+class Alterations(NamedTuple):
+    """How each of several boats differs from the one that it is made from."""
+
+    #: Its length over the original's.
+    size: Floats
+    #: The deviation of each part's strength.
+    ripple_db: Floats
+    #: The class that supplies its far half, or −1.
+    donor: Ints
+
+    def each(self, times: int) -> "Alterations":
+        """For boats that are looked at several times running."""
+        size, ripple_db, donor = (values.repeat(times) for values in self)
+        return Alterations(size, ripple_db, donor)
+
+
+def sisters(size_sigma: Floats, ripple_db: Floats, rng: np.random.Generator) -> Alterations:
+    return Alterations(np.exp(rng.normal(0, size_sigma)), ripple_db, np.full(len(size_sigma), -1))
+
+
+def strangers(label: Ints, unlike: Floats, rng: np.random.Generator) -> Alterations:
+    """`unlike` is classes × classes, and is 0 for a pair whose halves would make no new boat."""
+    count = len(label)
+    way = rng.choice(3, count, p=(0.5, 0.3, 0.2))
+    resizing = (_LEAST_RESIZING + rng.exponential(_USUAL_RESIZING, count)).clip(max=2)
+    # Few strangers have just the length of a class.
+    resizing = np.where(way == 0, resizing, np.abs(rng.normal(0, _LEAST_RESIZING, count)))
+    donor = (unlike[label] * rng.random((count, len(unlike)))).argmax(axis=1)
+    spliced = (way == 1) & (unlike[label, donor] > 0)
+    ripple_db = np.where(spliced | (way == 0), rng.uniform(0, _REFITTED_DB, count), _REFITTED_DB)
+    size = np.exp(resizing * rng.choice([-1, 1], count))
+    return Alterations(size, ripple_db, np.where(spliced, donor, -1))
+
+
+def altered(
+    looks: TrainingSet, rows: Ints, changes: Alterations, rng: np.random.Generator
+) -> Returns:
+    """Those looks, as they would be of the changed boats."""
+    returns = looks.returns[rows]
+    power = returns.over_floor
+    level_db, weights = outline.strength(power, _DEPTH_DB)
+    echo = _resampled(power, outline.centre_and_width(weights)[0], changes.size)
+    middle = power.shape[1] // 2
+
+    if (spliced := changes.donor >= 0).any():
+        given = looks.nearest(changes.donor[spliced], looks.aspect_deg[rows[spliced]], looks.label)
+        other = looks.returns.over_floor[given]
+        other_db, weights = outline.strength(other, _DEPTH_DB)
+        other = _resampled(other, outline.centre_and_width(weights)[0], changes.size[spliced])
+        other *= 10 ** ((level_db[spliced] - other_db)[:, None] / 10)
+        echo[spliced, middle:] = other[:, middle:]
+
+    ripple = gaussian_filter1d(rng.standard_normal(power.shape, np.float32), _RIPPLE_BINS)
+    echo *= np.exp(ripple * (changes.ripple_db[:, None] * np.log(10) / 10 / ripple.std()))
+    noise = np.where(holds_echo(power), rng.gamma(CHIRPS, 1 / CHIRPS, power.shape), power)
+    found = locate((echo + noise).astype(np.float32), 1, 1, power.shape[1])
+    return Returns(found.over_floor, found.floor * returns.floor)
+
+
+def _resampled(over_floor: Floats, centre: Floats, size: Floats) -> Floats:
+    """The echo without its noise, in the window's middle and `size` times as long."""
+    span = over_floor.shape[1]
+    echo = np.maximum(over_floor - 1, 0) * holds_echo(over_floor)
+    # Edges fall on whole bins, or every boat that was made up would be known by its blur.
+    offsets = (np.arange(span + 1) - span // 2) / size[:, None]
+    edges = np.rint(offsets + centre[:, None] + span // 2).astype(int).clip(0, span - 1)
+    summed = np.take_along_axis(echo.cumsum(axis=1, dtype=np.float64), edges, axis=1)
+    single = np.take_along_axis(echo, edges[:, 1:], axis=1)
+    return np.asarray(np.where(np.diff(edges) > 1, np.diff(summed), single), np.float32)
