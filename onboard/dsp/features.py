@@ -67,8 +67,8 @@ class Recipe:
     #: Shorter crops within `crop_bins`, one for each size of boat but the largest.
     inner_bins: tuple[int, ...] = bounded((), 8, MAX_CROP_BINS)
     #: An outline shows what lies up to this far under the echo's typical bin.
-    depth_db: float = bounded(9.0, 0, 60)
-    #: The least strength over the noise for each set of tables, strongest first.
+    depth_db: float = bounded(18.0, 0, 60)
+    #: The least strength over the noise in each band of echoes, strongest first.
     levels_db: tuple[float, ...] = bounded((), 0, 200)
     #: Outlines are stretched to what they would be from this depression, where a look's is known.
     reference_depression_deg: float | None = bounded(None, -90, 90)
@@ -180,16 +180,25 @@ def extent_m(returns: Returns, bin_m: float) -> Floats:
 
 
 def extract(
-    recipe: Recipe, returns: Returns, range_m: Floats, depression_deg: Floats | None = None
+    recipe: Recipe,
+    returns: Returns,
+    range_m: Floats,
+    depression_deg: Floats | None = None,
+    size: Floats | None = None,
 ) -> Floats:
-    """Features for each return. Range and depression are NaN where they are unknown."""
+    """Features for each return. Range and depression are NaN where they are unknown.
+
+    Training asks with `size` for the outline of a boat that is so many times as long.
+    """
     outlined = recipe.kind.startswith("outline")
     if not (outlined or recipe.levels_db):
         return _plain(recipe, returns, range_m)
     over_floor = returns.over_floor.astype(np.float32, copy=False)
-    level_db, weights = outline.strength(over_floor, recipe.depth_db)
+    level_db, weights = outline.strength(over_floor)
     centre, width = outline.centre_and_width(weights)
     spacing = _foreshortening(recipe, depression_deg, len(centre))
+    if size is not None:
+        spacing = (spacing / size).astype(np.float32)
     if outlined:
         excess_db = level_db - recipe.depth_db
         shape = outline.outline(over_floor, excess_db, centre, spacing, recipe.crop_bins)

@@ -1,4 +1,4 @@
-"""A return's outline in decibels, brought to one strength so that gain does not change it."""
+"""A return's outline in decibels, scaled down to one strength so that a strong echo hides its gain."""
 
 import functools
 import math
@@ -7,25 +7,26 @@ import numpy as np
 
 from nextlook.onboard.base.arrays import Floats, Ints
 
-# A weak echo is never scaled up, for that would magnify its noise, and noise would then tell a
-# weak class from a strong one. Tuned, like the weights' fourth root, on measured training looks.
-_MOST_SCALE = 1.0
+# Bins this far under the echo's bright ones are sidelobes and spray, and no part of its width.
+_FAINTEST_SHARE = 1 / 300
 # The logarithm would magnify the dips in the noise.
 _DEEPEST_DIP = 0.7
 # A quadratic B-spline, as powers of the fraction × taps. It blurs alike at every fraction of a bin.
 _SPLINE = np.array([[0.125, 0.75, 0.125], [-0.5, 0, 0.5], [0.5, -1, 0.5]], np.float32)
 
 
-def strength(over_floor: Floats, depth_db: float) -> tuple[Floats, Floats]:
+def strength(over_floor: Floats) -> tuple[Floats, Floats]:
     """Each echo's typical bin in dB over the floor, and how much each bin belongs to the echo.
 
-    It is a mean of decibels, which one glint hardly moves. Bins more than `depth_db` under it are
-    left out, so that it follows the gain exactly once the noise lies below them.
+    It is a mean of decibels, which one glint hardly moves. The weights are the fourth root of
+    power, which found the same middle most often in measured training looks.
     """
     echo = np.maximum(over_floor - 1, 1)
     root = np.sqrt(echo - 1) + 1e-6
     rough = np.square(np.vecdot(root, root) / np.add.reduce(root, 1))
-    least = np.maximum(rough * (10 ** (-depth_db / 10) / 1.5), 1)
+    # The deeper the background's dips, the higher its spikes. In plain noise this comes to 1.
+    dips = np.partition(over_floor, low := over_floor.shape[1] // 10, axis=1)[:, low]
+    least = np.maximum(rough * _FAINTEST_SHARE, np.maximum(0.5 / np.maximum(dips, 0.25) ** 2, 1))
     weights = np.sqrt(np.sqrt(np.maximum(echo - least[:, None], 0)))
     # With nothing over the noise, the strongest bin stands for the echo.
     weights[:, weights.shape[1] // 2] += 1e-3
@@ -44,7 +45,8 @@ def outline(
 ) -> Floats:
     """Log power at points `spacing` bins apart about the centre, with the echo `excess_db` down."""
     looks, span = over_floor.shape
-    scale = np.minimum(10 ** (excess_db / -10), _MOST_SCALE)[:, None]
+    # A weak echo is never scaled up, for that would magnify its noise.
+    scale = np.minimum(10 ** (excess_db / -10), 1)[:, None]
     logged = np.log(np.maximum((over_floor - 1) * scale + 1, _DEEPEST_DIP))
     place = (centre + span // 2)[:, None] + spacing[:, None] * _offsets(bins)
     place = np.minimum(np.maximum(place, 1), span - 2)

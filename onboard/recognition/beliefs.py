@@ -168,11 +168,11 @@ class Beliefs:
         rows = reported(self.probabilities), best.tolist(), against.tolist()
         grounds = zip(counts.tolist(), sums.tolist(), views.tolist(), strict=True)
         self._verdicts, self.signs, self.doubt = [], [], []
-        for *row, ((_, looks, measured), (novelty, misfit, length), seen) in zip(
-            *rows, grounds, strict=True
-        ):
+        for *row, ((_, looks, measured), summed, seen) in zip(*rows, grounds, strict=True):
             per = 1 / max(looks, 1e-6)
-            signs = strangers.Signs(novelty * per, misfit * per, length * per, seen, measured * per)
+            signs = strangers.Signs._make(
+                [*(each * per for each in summed), looks, seen, measured * per]
+            )
             strange = strangers.log_ratio(scale.weights_for_strangers, signs)
             verdict = self._rule.verdict(row[0], row[1], row[2], strange)
             verdict.novelty = signs.novelty

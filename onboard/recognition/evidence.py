@@ -1,7 +1,8 @@
 """Turns a classifier's raw likelihoods into evidence, by what held-out looks showed of them.
 
-Scores are looks × rows × aspects. The rows are each class's log-likelihood, that of any boat at
-all, and a last row that begins with the look's `features.MEASURES`, if the model takes them.
+Scores are looks × rows × aspects. The rows are each class's log-likelihood; each class's log
+ratio against strangers, if there is a critic; the log-likelihood of any boat at all; and a last row
+that begins with the look's `features.MEASURES`, if the model takes them.
 """
 
 import functools
@@ -28,7 +29,7 @@ _SNR_STEP_DB = 0.25
 _SNR_GRID_DB = np.arange(0, 100, _SNR_STEP_DB)
 
 #: What `EvidenceScale.weigh` gives for each class, in order.
-LIKELIHOOD, NOVELTY, MISFIT, LENGTH, POWER, POWER_SQUARED = range(KINDS := 6)
+LIKELIHOOD, NOVELTY, MISFIT, LENGTH, UNUSUAL, UNLIKE, POWER, POWER_SQUARED = range(KINDS := 8)
 
 
 def fit_statistic(own: Floats, background: Floats) -> Floats:
@@ -68,10 +69,12 @@ class EvidenceScale:
     #: looks. Only for models that were not taught strangers.
     doubt_novelty: Floats | None = None
     unknown_novelty: Floats | None = None
-    #: Levels × classes × aspects × 5: a true look's usual log-likelihood and log width, one over
-    #: the deviation of each, and its usual power in dB.
+    #: Bands of strength × classes × aspects × 7. For a true look: the mean of minus its
+    #: log-likelihood, its log width, minus the critic's ratio, and its power in dB; then one over
+    #: the deviation of each of the first three.
     usual: Floats | None = None
-    #: The deviation of power from look to look, and of gain between encounters (0 for any gain).
+    #: The deviation of power from look to look, and of gain between encounters; and the most that
+    #: an unusual gain may count against a class, in nats.
     power_sigmas_db: Floats | None = None
     #: For `strangers.log_ratio`.
     stranger_weights: Floats | None = None
@@ -111,7 +114,8 @@ class EvidenceScale:
         `prior` is over aspects, and `rows` are from `snr_row`. All kinds but the first are taken at
         the aspect that is likeliest for the class.
         """
-        own = scores[:, :-2]
+        classes = len(self.separation)
+        own = scores[:, :classes]
         tempered = own * float(self.temperature)
         peak = pick(tempered, tempered.argmax(-1))
         tempered -= peak[..., None]
@@ -120,7 +124,7 @@ class EvidenceScale:
         log_likelihood = np.log(np.add.reduce(joint, -1), dtype=np.float64) + peak
         log_likelihood *= self.sharpness[pick(likeliest, log_likelihood.argmax(-1)), None]
 
-        looks, classes = likeliest.shape
+        looks = len(scores)
         evidence = np.zeros((looks, KINDS, classes))
         evidence[:, LIKELIHOOD] = log_likelihood
         fit = pick(own, likeliest)
@@ -129,12 +133,15 @@ class EvidenceScale:
         evidence[:, NOVELTY] = (mean[rows] - fit_statistic(fit, background)) / deviation[rows]
         if self.usual is not None:
             level, power_db, width = scores[:, -1, :3, None].transpose(1, 0, 2)
-            usual = self.usual[level.astype(int), np.arange(classes), likeliest].transpose(2, 0, 1)
-            evidence[:, MISFIT] = (usual[0] - fit) * usual[2]
-            evidence[:, LENGTH] = (width - usual[1]) * usual[3]
-            signs = evidence[:, NOVELTY:POWER]
+            # A code may have come over the air.
+            band = np.abs(level.astype(int)) % len(self.usual)
+            usual = self.usual[band, np.arange(classes), likeliest].transpose(0, 2, 1)
+            evidence[:, MISFIT], evidence[:, LENGTH] = -fit, width
+            evidence[:, UNUSUAL] = evidence[:, UNLIKE] = -pick(scores[:, classes:-2], likeliest)
+            evidence[:, MISFIT:UNLIKE] = (evidence[:, MISFIT:UNLIKE] - usual[:, :3]) * usual[:, 4:]
+            signs = evidence[:, NOVELTY:UNLIKE]
             np.minimum(np.maximum(signs, -_MOST_DEVIATIONS), _MOST_DEVIATIONS, out=signs)
-            evidence[:, POWER] = surplus_db = power_db - usual[4]
+            evidence[:, POWER] = surplus_db = power_db - usual[:, 3]
             evidence[:, POWER_SQUARED] = surplus_db * surplus_db
         return evidence, tempered
 
@@ -142,17 +149,17 @@ class EvidenceScale:
         """Targets × classes, from the sums of `weigh` over that many looks.
 
         Under each class, the gain is the looks' mean surplus of power, and what is left over must
-        be small. So power tells classes apart only by how it changes round the boat.
+        be small. An unusual gain counts against the class once, and not again at each look.
         """
         if self.power_sigmas_db is None:
             return totals[:, LIKELIHOOD]
-        look_db, gain_sigma_db = self.power_sigmas_db.tolist()
-        total = totals[:, POWER]
-        held = (look_db / gain_sigma_db) ** 2 if gain_sigma_db else 1e-9
-        left = np.maximum(totals[:, POWER_SQUARED] - total * total / (looks + held), 0)
+        look_db, gain_sigma_db, most = self.power_sigmas_db.tolist()
+        gain_db = totals[:, POWER] / np.maximum(looks, 1e-6)
+        left = np.maximum(totals[:, POWER_SQUARED] - gain_db * totals[:, POWER], 0)
         spread = np.log1p(left / (_POWER_DEGREES * look_db**2))
-        weight = (looks + _POWER_DEGREES) * (float(self.temperature) / 2)
-        return totals[:, LIKELIHOOD] - weight * spread
+        spread *= (looks + _POWER_DEGREES) * (float(self.temperature) / 2)
+        unusual = gain_db * gain_db * (0.5 * looks / (looks * gain_sigma_db**2 + look_db**2))
+        return totals[:, LIKELIHOOD] - spread - np.minimum(unusual, most)
 
     def doubts(self, novelty: float, looks: float) -> tuple[bool, bool]:
         """Whether no class may be decided, and whether the target is surely of none."""

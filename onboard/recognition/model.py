@@ -51,12 +51,12 @@ CLASSIFIERS = {
 
 _DTYPES = {
     name: np.dtype(name).newbyteorder("<")
-    for name in ("float16", "float32", "float64", "int16", "uint8")
+    for name in ("float16", "float32", "float64", "int16", "uint8", "int8")
 }
 # Range is corrected for, and noise is trained on; a steeper look changes what is hidden.
 _RANGE_MARGIN = 1.5
 _DEPRESSION_MARGIN_DEG = 3.0
-# Evidence falls to 1/e at these logarithms of the ratio to the nearest trained range and depression.
+# Evidence falls to 1/e at these log ratios to the nearest range and depression of training.
 # What is hidden changes fastest near the horizon; the offset keeps that finite.
 _FADE_RANGE = 0.8
 _FADE_DEPRESSION = 1.0
@@ -169,6 +169,10 @@ class Model(Description):
         return Beliefs((ours.calibration, theirs.calibration), rule, targets)
 
     def to_bytes(self) -> bytes:
+        return self._file
+
+    @cached_property
+    def _file(self) -> bytes:
         body = msgpack.packb({"version": FORMAT_VERSION, **self._content()})
         return MAGIC + hashlib.sha256(body).digest() + body
 
@@ -212,7 +216,10 @@ def model_from_bytes(data: bytes, source: object) -> Model:
         if companion is not None:
             del companion["companion"]
             companion = _decode(companion, source, None)
-        return _decode(content, source, companion)
+        model = _decode(content, source, companion)
+        # Logs and teams know a model by its bytes, so one of an older format keeps them.
+        vars(model)["_file"] = data
+        return model
     except InputError:
         raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:

@@ -7,6 +7,7 @@ import numpy as np
 
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import Place
+from nextlook.onboard.dsp.features import MEASURES
 from nextlook.onboard.recognition.belief import Look
 
 #: One bit of an acknowledgement each.
@@ -14,7 +15,11 @@ RECEIPT_LOOKS = 16
 
 _HEAD = struct.Struct("<BQ4sdiiHB")
 _RECEIPT = struct.Struct("<QIH")
-_LOOK = struct.Struct("<IdhHHB?f")
+_LOOK = struct.Struct("<IdhHHBBf")
+# The flags' byte holds these two bits, and above them the trust that the look has lost, in 63rds.
+_IMAGED, _FINE_TAIL = 1, 2
+# A code's last numbers may be measures, which would be lost beside the others' step.
+_TAIL = np.dtype(("<f2", MEASURES))
 _NO_ANGLE, _NOWHERE = 0xFFFF, -(2**31)
 
 
@@ -27,19 +32,26 @@ class Evidence:
 
     @classmethod
     def of(cls, sequence: int, look: Look, code: Floats) -> "Evidence":
-        step = max(float(np.abs(code).max()) / 127, 1e-9)
+        body, tail = code[:-MEASURES], code[-MEASURES:].clip(-6e4, 6e4).astype(_TAIL.base)
+        step = max(float(np.abs(body).max(initial=0)) / 127, 1e-9)
         angles = _centi(look.bearing_deg), _centi(look.aspect_deg), round(look.aspect_sigma_deg)
         snr = round(100 * min(max(look.snr_db, -300), 300))
-        head = _LOOK.pack(sequence, look.time_s, snr, *angles, look.imaged, step)
-        return cls(sequence, head + np.rint(code / step).astype(np.int8).tobytes())
+        flags = _IMAGED * look.imaged | _FINE_TAIL | round(63 * (1 - look.trust)) << 2
+        head = _LOOK.pack(sequence, look.time_s, snr, *angles, flags, step)
+        return cls(sequence, head + np.rint(body / step).astype(np.int8).tobytes() + tail.tobytes())
 
     def look(self) -> Look:
-        _, time_s, snr, bearing, aspect, sigma_deg, imaged, _ = _LOOK.unpack_from(self.data)
-        return Look(snr / 100, _degrees(aspect), _degrees(bearing), time_s, sigma_deg, imaged)
+        _, time_s, snr, bearing, aspect, sigma_deg, flags, _ = _LOOK.unpack_from(self.data)
+        angles, trust = (_degrees(aspect), _degrees(bearing)), 1 - (flags >> 2) / 63
+        return Look(snr / 100, *angles, time_s, sigma_deg, bool(flags & _IMAGED), trust=trust)
 
     def code(self) -> Floats:
-        step: float = _LOOK.unpack_from(self.data)[-1]
-        return np.frombuffer(self.data, np.int8, offset=_LOOK.size) * np.float32(step)
+        *_, flags, step = _LOOK.unpack_from(self.data)
+        data = self.data[_LOOK.size :]
+        # Release 0.1 sent every number as a byte.
+        end = len(data) - _TAIL.itemsize * (flags & _FINE_TAIL > 0 and len(data) >= _TAIL.itemsize)
+        tail = np.nan_to_num(np.frombuffer(data[end:], _TAIL.base))
+        return np.concatenate([np.frombuffer(data[:end], np.int8) * np.float32(step), tail])
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.datasets.classify import Looks, classify
-from nextlook.onboard.datasets.look_sets import load_profiles
+from nextlook.onboard.datasets.data_files import load_profiles
 from nextlook.onboard.dsp.detect import detect
 from nextlook.onboard.planning.encounter import Mission
 from nextlook.trainer.fit.training_set import Options

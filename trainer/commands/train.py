@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nextlook.firmware_iface.errors import blaming
 from nextlook.onboard.base.angles import SECTORS
+from nextlook.onboard.base.overwriting import check_replaceable
 from nextlook.onboard.base.wording import printable
 from nextlook.onboard.commands import options as shared
 from nextlook.onboard.config import load_config
@@ -17,7 +18,7 @@ from nextlook.onboard.dsp.features import KINDS
 from nextlook.onboard.recognition.model import Model
 from nextlook.trainer.commands.outputs import check_output
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.models.kept_looks import save_beside
+from nextlook.trainer.models.kept_looks import kept_path, looks_to_keep, save_together
 from nextlook.trainer.models.train import METHODS
 from nextlook.trainer.models.train_any import NETWORKS, train_any
 from nextlook.trainer.scoring.cross_validation import cross_validate
@@ -35,7 +36,11 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     parser.add_argument(
         "--method", choices=(*METHODS, *NETWORKS), default="auto", help="default: auto"
     )
-    parser.add_argument("--features", choices=KINDS, help="default: the method's own")
+    parser.add_argument(
+        "--features",
+        choices=KINDS,
+        help="default: the method's own; `outline` if the radar's power is calibrated",
+    )
     parser.add_argument(
         "--top-a", type=shared.between(1, 1000), default=10, help="ks: features to keep (10)"
     )
@@ -58,6 +63,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     options = parser.parse_args(argv)
 
     check_output(options.out, options.data)
+    check_replaceable(kept_path(options.out))
     sets = [shared.read_any(path, options) for path in options.data]
     if options.config:
         calibration = dataclasses.asdict(load_config(options.config).calibration)
@@ -76,9 +82,8 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
             )
             scores = cross_validate(sets, fit, options.folds, options.seed)
             model = dataclasses.replace(model, report=model.report | {"cross_validation": scores})
-    model.save(options.out)
-    if model.method not in NETWORKS:
-        save_beside(options.out, [each for each in sets if isinstance(each, ProfileSet)])
+    profiles = [each for each in sets if isinstance(each, ProfileSet)]
+    save_together(options.out, model, looks_to_keep(model, profiles))
     checkpoint.unlink(missing_ok=True)
 
     print(
@@ -95,6 +100,17 @@ def _describe(model: Model) -> None:
     if validation := model.report.get("validation"):
         accuracy = validation["one_look_accuracy"]
         print(f"one look is right {accuracy:.1%} of the time on held-out {validation['left_out']}")
+        if "weaker_accuracy" in validation:
+            weaker, stronger = validation["weaker_accuracy"], validation["stronger_accuracy"]
+            print(f"with the echo 6 dB weaker, {weaker:.1%}; 6 dB stronger, {stronger:.1%}")
+    if flown := model.report.get("encounters"):
+        print(
+            f"within {flown['arc_deg']}° of flight, {flown['named_rightly']:.0%} of held-out boats "
+            f"are named rightly and {flown['named_wrongly']:.0%} wrongly"
+        )
+        print("left out of the library, a class is named as another this often:")
+        for name, share in flown["misnamed_when_left_out"].items():
+            print(f"{share:6.0%}  {printable(name)}")
     if scores := model.report.get("cross_validation"):
         print(f"per cent right over {scores['folds']} folds of {scores['left_out']}:")
         for name, (mean, deviation) in scores["percent_right"].items():

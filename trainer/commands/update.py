@@ -8,12 +8,13 @@ from typing import Any
 
 from nextlook.firmware_iface.errors import InputError, blaming
 from nextlook.onboard.base.angles import SECTORS
+from nextlook.onboard.base.overwriting import check_replaceable
 from nextlook.onboard.base.wording import printable
 from nextlook.onboard.base.writing import json_line
 from nextlook.onboard.commands import options as shared
 from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.commands.outputs import check_output
-from nextlook.trainer.models.kept_looks import has_network, kept_path, load_kept, save_kept
+from nextlook.trainer.models.kept_looks import has_network, kept_path, load_kept, save_together
 from nextlook.trainer.models.update import update
 from nextlook.trainer.scoring.before_after import compare
 from nextlook.trainer.scoring.evaluation_view import text_grid
@@ -31,6 +32,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     options = parser.parse_args(argv)
 
     check_output(options.out, [options.model, kept_path(options.model), *options.data])
+    check_replaceable(kept_path(options.out))
     model = load_model(options.model)
     if has_network(model):
         raise InputError(
@@ -42,8 +44,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     with blaming(", ".join(map(str, options.data))):
         result = update(model, kept, sets)
     changes = compare(model, result)
-    result.model.save(options.out)
-    save_kept(options.out, result.looks)
+    save_together(options.out, result.model, result.looks)
 
     for note in result.model.report["notes"]:
         logger.info("note: %s", printable(note))

@@ -10,10 +10,11 @@ from scipy.special import logsumexp
 
 from nextlook.onboard.base.angles import CELLS, GRID_DEG, bell
 from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.recognition.aspects import aspect_prior
 from nextlook.onboard.recognition.belief import MEASURED_SIGMA_DEG
 from nextlook.onboard.recognition.classifiers.auto import BANDS, LibraryTables
 from nextlook.onboard.recognition.evidence import fit_statistic
-from nextlook.onboard.recognition.aspects import aspect_prior
+from nextlook.trainer.fit.critic import fit_critic
 from nextlook.trainer.fit.material import Material
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.tables import cells_of, fit_tables
@@ -35,10 +36,11 @@ _SEPARATION_WINDOW_DEG = 5.0
 # One look's log-likelihood ratio counts up to here; more changes no plan.
 _MAX_SEPARATION = 30.0
 _AT_ONCE = 4096
+_CRITICS = 3
 # Width and power follow the aspect about as fast as the profile's detail does.
 _USUAL_WINDOW_DEG = 4.0
-# Of log-likelihood and log width. No real boat repeats itself more closely than this.
-_LEAST_DEVIATIONS = (1.0, 0.025)
+# Of log-likelihood, log width and the critic's ratio. No real boat repeats itself more closely than this.
+_LEAST_DEVIATIONS = (1.0, 0.025, 0.7)
 # A beam that is steered by its own echoes loses up to 3 dB from one look to the next.
 _LEAST_POWER_SIGMA_DB = 1.5
 
@@ -49,6 +51,8 @@ class HeldOut:
     #: Looks × (classes + 1) × the aspects near each look's own, and the prior over those.
     scores: Floats
     prior: Floats
+    #: The critic's log ratio for the true class at those aspects, if there is a critic.
+    ratio: Floats | None = None
 
     def __getitem__(self, rows: Any) -> "HeldOut":
         return HeldOut(self.label[rows], self.scores[rows], self.prior[rows])
@@ -84,18 +88,30 @@ class CrossFit:
     """Tables for each fold, fitted without it."""
 
     def __init__(
-        self, looks: TrainingSet, codes: Material, size: Ints, setting: Setting, fold: Ints
+        self,
+        looks: TrainingSet,
+        codes: Material,
+        size: Ints,
+        setting: Setting,
+        fold: Ints,
+        rng: np.random.Generator | None = None,
     ) -> None:
-        """A look whose fold is negative is always fitted to."""
+        """With `rng` come critics. They are slow to fit, so each leaves out several folds."""
         self._looks, self._fold = looks, fold
-        self._tables = {
-            each: LibraryTables(fit_tables(looks[fold != each], codes[fold != each], size, setting))
-            for each in np.unique(fold[fold >= 0]).tolist()
+        critics = {
+            each: fit_critic(looks[fold % _CRITICS != each], codes[fold % _CRITICS != each], rng)
+            for each in np.unique(fold % _CRITICS).tolist()
+            if rng
         }
+        self._rows = len(looks.classes) * (2 if critics else 1) + 2
+        self._tables = {}
+        for each in np.unique(fold).tolist():
+            arrays = fit_tables(looks[fold != each], codes[fold != each], size, setting)
+            self._tables[each] = LibraryTables(arrays | critics.get(each % _CRITICS, {}))
 
     def scores(self, codes: Floats, rows: Ints) -> Floats:
         """Of codes that were made from those rows of the looks."""
-        scores = np.zeros((len(rows), len(self._looks.classes) + 2, CELLS), np.float32)
+        scores = np.zeros((len(rows), self._rows, CELLS), np.float32)
         for each, tables in self._tables.items():
             if (held := self._fold[rows] == each).any():
                 scores[held] = tables.scores(codes[held])
@@ -107,15 +123,15 @@ class CrossFit:
         near = (cells_of(looks.aspect_deg)[:, None] + _NEAR) % CELLS
         prior = np.array([aspect_prior(a, MEASURED_SIGMA_DEG) for a in looks.aspect_deg.tolist()])
         prior = np.take_along_axis(prior, near, axis=1)
-        scores = [
-            np.take_along_axis(self.scores(codes[rows], rows)[:, :-1], near[rows, None], axis=2)
-            for codes in copies
-            for rows in np.array_split(np.arange(len(looks)), len(looks) // _AT_ONCE + 1)
-        ]
-        count = len(copies)
-        return HeldOut(
-            np.tile(looks.label, count), np.concatenate(scores), np.tile(prior, (count, 1))
-        )
+        classes, scores, ratios = len(looks.classes), [], []
+        for codes in copies:
+            for rows in np.array_split(np.arange(len(looks)), len(looks) // _AT_ONCE + 1):
+                every = np.take_along_axis(self.scores(codes[rows], rows), near[rows, None], axis=2)
+                scores.append(every[:, [*range(classes), -2]])
+                if self._rows > classes + 2:
+                    ratios.append(every[np.arange(len(rows)), classes + looks.label[rows]])
+        label, prior = np.tile(looks.label, len(copies)), np.tile(prior, (len(copies), 1))
+        return HeldOut(label, np.concatenate(scores), prior, np.vstack(ratios) if ratios else None)
 
 
 def by_aspect(values: Floats, looks: TrainingSet, window_deg: float) -> Floats:
@@ -135,10 +151,12 @@ def by_aspect(values: Floats, looks: TrainingSet, window_deg: float) -> Floats:
 
 def usual_looks(
     looks: TrainingSet, held_out: HeldOut, measures: Floats, temperature: float, levels: int
-) -> dict[str, NDArray[Any]]:
+) -> tuple[Floats, float]:
     """`usual` of `EvidenceScale`, and the deviation of power. Each argument has a row per look."""
     level, power_db, width = measures.T
-    values = np.column_stack([held_out.true_class_scores(temperature)[0], width, power_db])
+    assert held_out.ratio is not None
+    fit, ratio = held_out.true_class_scores(temperature)[0], held_out.ratio[:, len(_NEAR) // 2]
+    values = np.column_stack([-fit, width, -ratio, power_db])
     tables, surplus_db = [], []
     for each in range(levels):
         # A level that hardly any look reaches borrows from those nearest to it.
@@ -146,14 +164,14 @@ def usual_looks(
         rows = apart <= np.quantile(apart, 0.05)
         part, where = looks[rows], (looks.label[rows], cells_of(looks.aspect_deg[rows]))
         mean = by_aspect(values[rows], part, _USUAL_WINDOW_DEG)
-        mean[..., 0] = by_aspect(values[rows, :1], part, 3 * _USUAL_WINDOW_DEG)[..., 0]
+        mean[..., ::2] = by_aspect(values[rows, ::2], part, 3 * _USUAL_WINDOW_DEG)
         residuals = values[rows] - mean[where]
-        variance = by_aspect(residuals[:, :2] ** 2, part, 5 * _USUAL_WINDOW_DEG)
+        variance = by_aspect(residuals[:, :3] ** 2, part, 5 * _USUAL_WINDOW_DEG)
         inverse = 1 / np.sqrt(variance + np.square(_LEAST_DEVIATIONS))
-        tables.append(np.concatenate([mean[..., :2], inverse, mean[..., 2:]], axis=2))
-        surplus_db.append(residuals[:, 2])
+        tables.append(np.concatenate([mean, inverse], axis=2))
+        surplus_db.append(residuals[:, 3])
     look_db = max(float(np.concatenate(surplus_db).std()), _LEAST_POWER_SIGMA_DB)
-    return {"usual": np.array(tables, np.float16), "power_sigmas_db": np.array([look_db, 0.0])}
+    return np.array(tables, np.float16), look_db
 
 
 def calibrate(

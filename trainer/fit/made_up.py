@@ -17,7 +17,8 @@ _RIPPLE_BINS = 1.2
 # half of one boat and half of another, or has other fittings. These ratios are logarithms.
 _LEAST_RESIZING, _USUAL_RESIZING = 0.14, 0.35
 _REFITTED_DB = 7.0
-_DEPTH_DB = 12.0
+# Buoys and reflectors are one point from every side.
+_BUOY_SHARE, _BUOY_SIZE = 0.06, 0.12
 
 
 class Alterations(NamedTuple):
@@ -51,6 +52,7 @@ def strangers(label: Ints, unlike: Floats, rng: np.random.Generator) -> Alterati
     spliced = (way == 1) & (unlike[label, donor] > 0)
     ripple_db = np.where(spliced | (way == 0), rng.uniform(0, _REFITTED_DB, count), _REFITTED_DB)
     size = np.exp(resizing * rng.choice([-1, 1], count))
+    size[rng.random(count) < _BUOY_SHARE] = _BUOY_SIZE
     return Alterations(size, ripple_db, np.where(spliced, donor, -1))
 
 
@@ -60,14 +62,14 @@ def altered(
     """Those looks, as they would be of the changed boats."""
     returns = looks.returns[rows]
     power = returns.over_floor
-    level_db, weights = outline.strength(power, _DEPTH_DB)
+    level_db, weights = outline.strength(power)
     echo = _resampled(power, outline.centre_and_width(weights)[0], changes.size)
     middle = power.shape[1] // 2
 
     if (spliced := changes.donor >= 0).any():
         given = looks.nearest(changes.donor[spliced], looks.aspect_deg[rows[spliced]], looks.label)
         other = looks.returns.over_floor[given]
-        other_db, weights = outline.strength(other, _DEPTH_DB)
+        other_db, weights = outline.strength(other)
         other = _resampled(other, outline.centre_and_width(weights)[0], changes.size[spliced])
         other *= 10 ** ((level_db[spliced] - other_db)[:, None] / 10)
         echo[spliced, middle:] = other[:, middle:]

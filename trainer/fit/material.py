@@ -1,6 +1,7 @@
-"""What the tables are fitted to: every look at each strength of echo, with made-up kin."""
+"""What the tables are fitted to: every look at several gains, with made-up kin."""
 
 import dataclasses
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,22 +15,21 @@ from nextlook.trainer.fit.training_set import TrainingSet
 
 #: Gain is trained over this much either way.
 GAIN_DB = 6.0
-# An outline goes this deep where the data's echoes allow. Tuned on simulated training looks.
-_DEEPEST_DB, _SHALLOWEST_DB = 12.0, 6.0
-# The strongest tables serve echoes from this far over the outline's depth, the next ones from as
-# far under it, and the last are fitted down to where nothing is left.
-_LEVEL_STEP_DB = 1.5
-_FAINTEST_DB = -1.0
+# Each set of tables is fitted over this much either side of its own gain.
+_JITTER_DB = 2.5
+# The last is for echoes that are weaker still, down to this far over the noise.
+_FAINTEST_DB = 1.0
 # The deviation of log length between hulls of a class, by its fittings. It is wide for a class of
 # one hull (tuned on measured sisters), since no other shows how far they differ.
 _LONE_SIZE_SIGMA, _SIZE_SIGMA = 0.13, 0.03
 # Ships are few and far apart in length, so fewer components tell them apart.
 _SHIP_COMPONENTS = 12
+_STRANGERS_PER_LOOK = 2
 
 
 @dataclass(frozen=True)
 class Material:
-    """Each array is levels × looks × values."""
+    """Each array is gains × looks × values."""
 
     own: Floats
     #: How a sister's look would differ from it; and a stranger's look from the same aspect.
@@ -45,22 +45,28 @@ class Material:
 
 
 def with_levels(recipe: Recipe, looks: TrainingSet) -> Recipe:
-    """An outline no deeper than the training looks could show, and the levels that follow."""
-    typical_db = float(np.median(outline.strength(looks.returns.over_floor, _DEEPEST_DB)[0]))
-    depth_db = round(min(max(typical_db - 2 * _LEVEL_STEP_DB, _SHALLOWEST_DB), _DEEPEST_DB), 1)
-    levels_db = (depth_db + _LEVEL_STEP_DB, (depth_db + 4) / 2, 0.0)
-    return dataclasses.replace(recipe, depth_db=depth_db, levels_db=levels_db)
+    """Bands of strength in which looks are alike: how well they fit, and how wide they seem."""
+    top_db = round(min(_typical_db(looks) + 2, recipe.depth_db), 1)
+    return dataclasses.replace(recipe, levels_db=(top_db, round(top_db / 2 + 2, 1), 0.0))
 
 
-def at_levels(looks: TrainingSet, recipe: Recipe, rng: np.random.Generator) -> list[TrainingSet]:
-    """A copy of the looks for each set of tables. All classes are equally strong in each."""
-    level_db, _ = outline.strength(looks.returns.over_floor, recipe.depth_db)
-    count, (top_db, *_) = len(looks), recipe.levels_db
-    varied_db = rng.permutation(level_db) + rng.uniform(-GAIN_DB, GAIN_DB, count)
-    goals_db = [top_db + np.abs(varied_db - top_db)]
-    lows_db = (*recipe.levels_db[1:-1], _FAINTEST_DB)
-    goals_db += [rng.uniform(*band, count) for band in zip(lows_db, recipe.levels_db, strict=False)]
-    return [looks.seen_as(with_noise(looks.returns, level_db - goal, rng)) for goal in goals_db]
+def at_gains(looks: TrainingSet, recipe: Recipe, rng: np.random.Generator) -> list[TrainingSet]:
+    """A copy of the looks for each set of tables, the recorded gain first."""
+    typical_db = _typical_db(looks)
+    spans_db = [(rise - _JITTER_DB, rise + _JITTER_DB) for rise in (0, GAIN_DB)]
+    least_db = GAIN_DB + _JITTER_DB
+    most_db = max(typical_db - _FAINTEST_DB, least_db + 2 * _JITTER_DB)
+    if typical_db > recipe.depth_db + GAIN_DB:
+        # Stronger echoes have the same outlines, so their tables are better spent on faint ones.
+        spans_db += itertools.pairwise(np.linspace(least_db, most_db, 3))
+    else:
+        spans_db += [(-GAIN_DB - _JITTER_DB, -GAIN_DB + _JITTER_DB), (least_db, most_db)]
+    rises_db = (rng.uniform(*span, len(looks)) for span in spans_db)
+    return [looks.seen_as(with_noise(looks.returns, each, rng)) for each in rises_db]
+
+
+def _typical_db(looks: TrainingSet) -> float:
+    return float(np.median(outline.strength(looks.returns.over_floor)[0]))
 
 
 def gather(copies: list[TrainingSet], recipe: Recipe, rng: np.random.Generator) -> Material:
@@ -78,8 +84,11 @@ def gather(copies: list[TrainingSet], recipe: Recipe, rng: np.random.Generator) 
         return copy.seen_as(Returns.join(returns)).features(recipe)
 
     own = np.array([copy.features(recipe) for copy in copies])
-    sisters = [features(copy, made_up.sisters(sigma, 0 * sigma, rng)) for copy in copies]
-    strangers = [features(copy, made_up.strangers(looks.label, unlike, rng)) for copy in copies]
+    sisters = [copy.features(recipe, np.exp(rng.normal(0, sigma))) for copy in copies]
+    strangers = [
+        features(copy, made_up.strangers(looks.label, unlike, rng))
+        for copy in copies * _STRANGERS_PER_LOOK
+    ]
     return Material(own, np.array(sisters) - own, np.array(strangers))
 
 

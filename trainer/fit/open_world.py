@@ -19,7 +19,7 @@ from nextlook.onboard.recognition.belief import (
     Look,
 )
 from nextlook.onboard.recognition.beliefs import Beliefs
-from nextlook.onboard.recognition.evidence import NOVELTY, POWER, EvidenceScale, leave_out, snr_row
+from nextlook.onboard.recognition.evidence import UNLIKE, EvidenceScale, leave_out, snr_row
 from nextlook.onboard.recognition.strangers import FREE_TERMS, Signs, log_ratio
 from nextlook.trainer.fit import made_up
 from nextlook.trainer.fit.held_out import by_aspect, cells_of
@@ -30,30 +30,45 @@ from nextlook.trainer.fit.training_set import TrainingSet
 #: Scores these looks, which were made from those rows, by tables that never saw the rows.
 Scorer = Callable[[TrainingSet, Ints], Floats]
 
-LOOKS = 6
-_ENCOUNTERS = 512
-_AT_ONCE = 256
+# Each kind of encounter: how many, its looks, and the least and most degrees between them. The
+# first is an arc as flown, at 15 m/s and 600 m; the second is a look each from a few sides.
+_ARCS = (192, 20, (5.0, 7.0))
+_SIDES = (384, 4, (30.0, 150.0))
+_SECONDS_PER_DEG = 0.7
 # Two classes are twins if a look from most aspects tells less than this between them, in nats.
 _TWINS_SEPARATION = 2.0
 # The share of encounters in which the echo is weaker still than gain makes it, and by how much.
 _FAINT_SHARE, _FAINT_DB = 0.2, 10.0
-# Flight is never quite like training, so half of the known boats are made to differ a little: the
+# Flight is never quite like training, so this share of the known boats are made to differ a little: the
 # deviations of log length and of each part's strength. A class of one hull is given twice these.
-_MISMATCH_SIZE, _MISMATCH_DB = 0.025, 1.25
+_MISMATCHED, _MISMATCH_SIZE, _MISMATCH_DB = 0.3, 0.02, 1.0
+_EXPOSURE_WINDOW_DEG = 20.0
 # Keeps the weights finite where every stranger stands out.
 _RIDGE = 2e-5
-# About the time that a step takes to fly, in which the belief lets the boat turn.
-_STEP_S = 15.0
-
+# The made-up strangers are much like the classes. This share of real ones is taken to be as like,
+# and the rest to be plainly different. Chosen on simulated flights to generated hulls.
+_LIKE_SHARE = 0.5
 
 
 class Flown(NamedTuple):
-    """Encounters after each look, without headings and with: both begin 2 × LOOKS × encounters."""
+    """Encounters after each look, without headings and with: all begin 2 × looks × encounters."""
 
     signs: Floats
     #: The leading class, and its probability if the target is of any.
     best: Ints
     probability: Floats
+
+
+class Trial(NamedTuple):
+    """One kind of encounter: with known boats, with their class left out, and with strangers."""
+
+    label: Ints
+    known: Flown
+    left_out: Flown
+    made_up: Flown
+    #: The made-up strangers' looks, and how surely each gives itself away.
+    strangers: TrainingSet
+    exposed: Floats
 
 
 def teach(
@@ -62,53 +77,41 @@ def teach(
     """The arrays that weigh strangers, and a report of how held-out encounters then end."""
     scale, rule = EvidenceScale.from_arrays(arrays), DecisionRule(looks.classes, BeliefSettings())
     unlike = _unlike(scale.separation)
-    has_twin = unlike.sum(axis=1) < len(unlike) - 1
-    if "size" in arrays:
-        unlike *= arrays["size"][:, None] == arrays["size"]
+    unlike *= arrays["size"][:, None] == arrays["size"]
 
-    steps: dict[str, list[Flown]] = {"known": [], "left_out": [], "made_up": []}
-    labels, exposed = [], []
-    for _ in range(max(_ENCOUNTERS, 16 * len(unlike)) // _AT_ONCE):
-        rows = _draw(looks, rng)
+    def trial(count: int, steps: int, apart_deg: tuple[float, float]) -> Trial:
+        rows = _draw(looks, max(count, len(unlike)), steps, apart_deg, rng)
         label = looks.label[rows[:, 0]]
-        labels.append(label)
-        more = np.where(looks.hulls()[label] > 1, 1, 2) * rng.integers(2, size=len(label))
+        more = np.where(looks.hulls()[label] > 1, 1, 2) * (rng.random(len(label)) < _MISMATCHED)
         mismatch = made_up.sisters(_MISMATCH_SIZE * more, _MISMATCH_DB * more, rng)
-        known, other = (
-            _seen(looks, rows, changes, rng)
-            for changes in (mismatch, made_up.strangers(label, unlike, rng))
-        )
-        scores = score(known, rows.ravel())
-        steps["known"].append(_fly(scale, rule, known, scores))
-        steps["left_out"].append(_fly(scale, rule, known, leave_out(scores, known.label)))
-        scores = score(other, rows.ravel())
-        steps["made_up"].append(_fly(scale, rule, other, scores))
-        exposed.append((rows.ravel(), _exposed(scale, other, scores)))
+        known = _seen(looks, rows, mismatch, rng)
+        other = _seen(looks, rows, made_up.strangers(label, unlike, rng), rng)
+        own, others = score(known, rows.ravel()), score(other, rows.ravel())
+        cases = (known, own), (known, leave_out(own, known.label)), (other, others)
+        step_s = _SECONDS_PER_DEG * min(apart_deg)
+        named, left_out, made = (_fly(scale, rule, *case, steps, step_s) for case in cases)
+        return Trial(label, named, left_out, made, other, _exposed(scale, other, others))
 
-    label = np.concatenate(labels)
-    flown = {
-        name: Flown(*(np.concatenate(each, axis=2) for each in zip(*parts, strict=True)))
-        for name, parts in steps.items()
-    }
-    # A class that has a twin is no stranger without it: no look could tell.
-    lone = flown["left_out"].signs[:, :, ~has_twin[label]]
-    others = np.concatenate([flown["made_up"].signs, lone], axis=2)
-    weights = [_weights(*pair) for pair in zip(flown["known"].signs, others, strict=True)]
-    rows, values = map(np.concatenate, zip(*exposed, strict=True))
-    exposure = by_aspect(values[:, None], looks[rows], 20.0)[..., 0]
+    arcs, sides = trial(*_ARCS), trial(*_SIDES)
+    weights = []
+    for measured in (0, 1):
+        known = [each.known.signs[measured] for each in (arcs, sides)]
+        others = [each.made_up.signs[measured] for each in (arcs, sides)]
+        weights.append(_weights(known, others))
+    exposure = by_aspect(arcs.exposed[:, None], arcs.strangers, _EXPOSURE_WINDOW_DEG)[..., 0]
     taught = {
         "stranger_weights": np.array(weights),
         "exposure": (exposure / exposure.mean()).clip(0.5, 1.5).astype(np.float16),
     }
-    names = np.array(looks.classes)[label]
-    own, misnamed = (_first_decisions(flown[n], weights, rule) for n in ("known", "left_out"))
+
+    truth = np.array(looks.classes)[arcs.label]
+    own, misnamed = (_names(each, weights, rule) for each in (arcs.known, arcs.left_out))
     report = {
-        "looks": LOOKS,
-        "named_rightly": round(float(np.mean(own == names)), 4),
-        "named_wrongly": round(float(np.mean(~np.isin(own, ["", UNKNOWN]) & (own != names))), 4),
+        "arc_deg": round((_ARCS[1] - 1) * sum(_ARCS[2]) / 2),
+        "named_rightly": round(float(np.mean(own == truth)), 4),
+        "named_wrongly": round(float(np.mean((own != "") & (own != truth))), 4),
         "misnamed_when_left_out": {
-            name: round(float(np.mean(~np.isin(misnamed[names == name], ["", UNKNOWN]))), 4)
-            for name in looks.classes
+            name: round(float(np.mean(misnamed[truth == name] != "")), 4) for name in looks.classes
         },
     }
     return taught, report
@@ -121,65 +124,78 @@ def _unlike(separation: Floats) -> Floats:
     return (np.nanmedian(known, axis=2) > _TWINS_SEPARATION).astype(float)
 
 
-def _draw(looks: TrainingSet, rng: np.random.Generator) -> Ints:
-    """Encounters × LOOKS of rows, each of one hull: most along an arc, and some from all round."""
-    label = np.resize(rng.permutation(len(looks.classes)), _AT_ONCE)
-    start = looks.nearest(label, rng.uniform(0, 360, _AT_ONCE), looks.label)
-    arc = rng.random(_AT_ONCE) < 0.6
-    step_deg = np.where(arc, rng.uniform(15, 40, _AT_ONCE), rng.uniform(60, 150, _AT_ONCE))
-    step_deg *= rng.choice([-1, 1], _AT_ONCE)
-    aspect_deg = looks.aspect_deg[start, None] + step_deg[:, None] * np.arange(LOOKS)
+def _draw(
+    looks: TrainingSet,
+    count: int,
+    steps: int,
+    apart_deg: tuple[float, float],
+    rng: np.random.Generator,
+) -> Ints:
+    """Encounters × steps of rows. Each goes one way round one hull."""
+    label = np.resize(rng.permutation(len(looks.classes)), count)
+    start = looks.nearest(label, rng.uniform(0, 360, count), looks.label)
+    step_deg = rng.uniform(*apart_deg, count) * rng.choice([-1, 1], count)
+    aspect_deg = looks.aspect_deg[start, None] + step_deg[:, None] * np.arange(steps)
     boat = looks.boats()
-    return looks.nearest(boat[start].repeat(LOOKS), aspect_deg.ravel(), boat).reshape(-1, LOOKS)
+    return looks.nearest(boat[start].repeat(steps), aspect_deg.ravel(), boat).reshape(-1, steps)
 
 
 def _seen(
     looks: TrainingSet, rows: Ints, changes: made_up.Alterations, rng: np.random.Generator
 ) -> TrainingSet:
     """The encounters' looks one after another, each encounter at a gain of its own."""
+    steps = rows.shape[1]
     rise_db = rng.uniform(-GAIN_DB, GAIN_DB, len(rows))
     rise_db += _FAINT_DB * rng.random(len(rows)) * (rng.random(len(rows)) < _FAINT_SHARE)
-    returns = made_up.altered(looks, rows.ravel(), changes.each(LOOKS), rng)
-    same = ((changes.size == 1) & (changes.ripple_db == 0)).repeat(LOOKS)
+    returns = made_up.altered(looks, rows.ravel(), changes.each(steps), rng)
+    same = ((changes.size == 1) & (changes.ripple_db == 0)).repeat(steps)
     recorded = looks[rows.ravel()]
     returns.over_floor[same] = recorded.returns.over_floor[same]
     returns.floor[same] = recorded.returns.floor[same]
-    return recorded.seen_as(with_noise(returns, rise_db.repeat(LOOKS), rng))
+    return recorded.seen_as(with_noise(returns, rise_db.repeat(steps), rng))
 
 
-def _fly(scale: EvidenceScale, rule: DecisionRule, seen: TrainingSet, scores: Floats) -> Flown:
+def _fly(
+    scale: EvidenceScale,
+    rule: DecisionRule,
+    seen: TrainingSet,
+    scores: Floats,
+    steps: int,
+    step_s: float,
+) -> Flown:
     snr_db, aspect_deg = seen.returns.snr_db.tolist(), seen.aspect_deg.tolist()
     signs, leaders = [], []
     for measured in (False, True):
-        beliefs = Beliefs((scale, scale), rule, len(seen) // LOOKS)
-        for step in range(LOOKS):
+        beliefs = Beliefs((scale, scale), rule, len(seen) // steps)
+        for step in range(steps):
             looks = [
-                Look(snr, aspect if measured else None, aspect, step * _STEP_S)
-                for snr, aspect in zip(snr_db[step::LOOKS], aspect_deg[step::LOOKS], strict=True)
+                Look(snr, aspect if measured else None, aspect, step * step_s)
+                for snr, aspect in zip(snr_db[step::steps], aspect_deg[step::steps], strict=True)
             ]
-            beliefs.add(looks, scores[step::LOOKS])
+            beliefs.add(looks, scores[step::steps])
             beliefs.judge()
             signs.append(beliefs.signs)
             leaders.append(beliefs.probabilities)
-    probabilities = np.reshape(leaders, (2, LOOKS, len(looks), -1))
-    shaped = np.reshape(signs, (2, LOOKS, len(looks), -1))
+    probabilities = np.reshape(leaders, (2, steps, len(looks), -1))
+    shaped = np.reshape(signs, (2, steps, len(looks), -1))
     return Flown(shaped, probabilities.argmax(axis=3), probabilities.max(axis=3))
 
 
 def _exposed(scale: EvidenceScale, seen: TrainingSet, scores: Floats) -> Floats:
-    """By how many deviations each look gives away that it is not of the class it was made from."""
+    """How surely the critic sees that each look is not of the class that it was made from."""
     prior = np.eye(CELLS)[cells_of(seen.aspect_deg), None] + 1e-30
     rows = np.array([snr_row(each) for each in seen.returns.snr_db.tolist()])
-    signs = scale.weigh(scores, prior, rows)[0][np.arange(len(seen)), NOVELTY:POWER, seen.label]
-    signs[:, -1] = np.abs(signs[:, -1])
-    return np.asarray(signs.max(axis=1).clip(0, 4))
+    evidence, _ = scale.weigh(scores, prior, rows)
+    return np.asarray(expit(evidence[np.arange(len(seen)), UNLIKE, seen.label]))
 
 
-def _weights(known: Floats, strangers: Floats) -> list[float]:
+def _weights(known: list[Floats], strangers: list[Floats]) -> list[float]:
     """Logistic regression, in which a worse sign can never speak for the class."""
     terms = [
-        np.array([Signs(*each).terms() for each in signs.reshape(-1, len(Signs._fields)).tolist()])
-        for signs in (known, strangers)
+        np.array(
+            [Signs(*each).terms() for part in parts for step in part.tolist() for each in step]
+        )
+        for parts in (known, strangers)
     ]
     signed = np.vstack([-terms[0], terms[1]])
     share = np.concatenate([np.full(len(each), 0.5 / len(each)) for each in terms])
@@ -191,15 +207,17 @@ def _weights(known: Floats, strangers: Floats) -> list[float]:
 
     bounds = [(None if free else 0, None) for free in FREE_TERMS]
     found = scipy.optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds)
+    found.x[:: len(bounds) // 2] += np.log(_LIKE_SHARE)
     return [*map(float, found.x)]
 
 
-def _first_decisions(flown: Flown, weights: list[list[float]], rule: DecisionRule) -> Texts:
-    """What each encounter is first decided to be, if anything, with its heading unknown."""
+def _names(flown: Flown, weights: list[list[float]], rule: DecisionRule) -> Texts:
+    """The class that each encounter is first decided to be, if any, with its heading unknown."""
 
     def decision(signs: Floats, best: int, probability: float) -> str | None:
         strange = log_ratio(weights, Signs(*signs.tolist()))
         return rule.decision(best, probability, rule.unknown_probability(strange))
 
     steps = zip(*(each[0].swapaxes(0, 1) for each in flown), strict=True)
-    return np.array([next(filter(None, map(decision, *each)), "") for each in steps])
+    first = np.array([next(filter(None, map(decision, *each)), "") for each in steps])
+    return np.where(first == UNKNOWN, "", first)

@@ -13,7 +13,7 @@ from nextlook.onboard.datasets.look_sets import LookSet, ProfileSet, Texts
 from nextlook.onboard.dsp.detect import LONGEST_BINS, SPAN_BINS, blind_zone_bins, detect
 from nextlook.onboard.dsp.features import MAX_CROP_BINS, Kind, Recipe, Returns, locate
 from nextlook.onboard.recognition.belief import UNKNOWN
-from nextlook.onboard.recognition.model import Conditions
+from nextlook.onboard.recognition.model import Conditions, Description
 from nextlook.trainer.fit.training_set import COLUMNS, TrainingSet
 
 MAX_CLASSES = 100
@@ -78,6 +78,16 @@ def choose_recipe(sets: Sequence[ProfileSet], kind: Kind) -> Recipe:
     )
 
 
+def current_recipe(model: Description, looks: TrainingSet) -> Recipe:
+    """The model's own, unless it is a default model of release 0.1, which now gets outlines."""
+    if model.method != "auto" or model.recipe.levels_db:
+        return model.recipe
+    depression_deg = _median(looks.depression_deg)
+    return dataclasses.replace(
+        model.recipe, kind="outline-norm", reference_depression_deg=depression_deg
+    )
+
+
 def _median(values: Floats) -> float | None:
     return float(np.nanmedian(values)) if np.isfinite(values).any() else None
 
@@ -134,6 +144,8 @@ def index_classes(labels: Texts) -> tuple[tuple[str, ...], Ints]:
         raise InputError(f"{counts[0]} of {len(label)} looks have no label")
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise InputError(f"training takes 2 to {MAX_CLASSES} classes, not {len(classes)}")
+    if odd := [name for name in classes.tolist() if not name.isprintable()]:
+        raise InputError(f"label {odd[0]!r} holds a control character")
     folded = [name.casefold() for name in classes.tolist()]
     if UNKNOWN in folded:
         raise InputError(f"no class may be called {UNKNOWN!r}, which is the answer for strangers")
@@ -184,7 +196,7 @@ def coverage_notes(looks: TrainingSet) -> list[str]:
     return notes
 
 
-def conditions_of(sets: Sequence[LookSet], *, fades: bool = False) -> Conditions:
+def conditions_of(sets: Sequence[LookSet], method: str = "") -> Conditions:
     def span(values: Floats) -> tuple[float, float] | None:
         known = values[np.isfinite(values)]
         return (float(known.min()), float(known.max())) if len(known) else None
@@ -195,5 +207,5 @@ def conditions_of(sets: Sequence[LookSet], *, fades: bool = False) -> Conditions
         span(column(sets, "range_m")),
         span(column(sets, "depression_deg")),
         dict(sorted(calibration.items())),
-        fades,
+        fades=method == "auto",
     )

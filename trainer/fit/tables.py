@@ -29,12 +29,12 @@ _STRANGER_SHARE = 0.5
 _OFF_BOW_DEG = np.abs(signed_deg(GRID_DEG))
 
 
-def table_bytes(components: int, classes: int, levels: int) -> int:
-    return 2 * levels * components * (CELLS * (classes + 1) + len(BANDS) * components)
+def table_bytes(components: int, classes: int, gains: int) -> int:
+    return gains * components * (CELLS * (classes + 1) + 2 * len(BANDS) * components)
 
 
 def fit_tables(looks: TrainingSet, codes: Material, size: Ints, setting: Setting) -> Tables:
-    """The arrays of `LibraryTables`. `size` has each class's; a class without looks fits nothing."""
+    """The arrays of `LibraryTables`. `size` has each class's."""
     size = np.unique(size, return_inverse=True)[1]
     arrays: Tables = {"size": size.astype(np.int16)}
     for each in range(size.max() + 1):
@@ -44,7 +44,7 @@ def fit_tables(looks: TrainingSet, codes: Material, size: Ints, setting: Setting
             classes=tuple(looks.classes[label] for label in members),
             label=np.searchsorted(members, looks.label[rows]),
         )
-        arrays |= {f"{n}_{each}": t for n, t in _fit_levels(part, codes[rows], setting).items()}
+        arrays |= {f"{n}_{each}": t for n, t in _fit_gains(part, codes[rows], setting).items()}
     return arrays
 
 
@@ -64,16 +64,16 @@ def cells_of(aspect_deg: Floats) -> Ints:
     return np.asarray(np.round(aspect_deg / CELL_DEG).astype(int) % CELLS)
 
 
-def _fit_levels(looks: TrainingSet, codes: Material, setting: Setting) -> Tables:
-    """Each array starts with levels × bands."""
+def _fit_gains(looks: TrainingSet, codes: Material, setting: Setting) -> Tables:
+    """Each array starts with gains × bands."""
     own, sister, stranger = (each[..., :-MEASURES] for each in vars(codes).values())
     offsets = own.mean(axis=1, keepdims=True)
     regression = regress(looks, np.hstack(list(own - offsets)), setting)
     parts = np.arange(offsets.size).reshape(len(own), -1)
     arrays = _stack(
         [
-            _fit_level(looks, regression.part(columns), *others, setting)
-            for columns, *others in zip(parts, sister, stranger - offsets, strict=True)
+            _fit_gain(looks, regression.part(columns), *others, setting)
+            for columns, *others in zip(parts, sister, stranger[: len(own)] - offsets, strict=True)
         ]
     )
     whitening = arrays["whitening"].astype(np.float64)
@@ -85,7 +85,7 @@ def _stack(parts: list[Tables]) -> Tables:
     return {name: np.array([each[name] for each in parts]) for name in parts[0]}
 
 
-def _fit_level(
+def _fit_gain(
     looks: TrainingSet, fit: Regression, sister: Floats, stranger: Floats, setting: Setting
 ) -> Tables:
     cell = cells_of(looks.aspect_deg)
@@ -120,17 +120,21 @@ def _fit_level(
         means = fit.means[:, band] @ whitening
         sharing = _sharing(means, fit.jackknife[:, :, band] @ whitening, setting.pooling)
         means = np.einsum("cka,kad->cad", sharing, means)
-        weights = np.vstack([means, [background[band] @ whitening * precision]]).astype(np.float16)
-        squared = weights.astype(np.float64) ** 2
-        squared[-1] /= precision
-        bias = -0.5 * squared.sum(axis=2)
+        weights = np.vstack([means, [background[band] @ whitening * precision]])
+        scale = np.vstack([np.ones((len(means), len(precision))), precision])[:, None]
+        bias = -0.5 * (weights**2 / scale).sum(axis=2)
         if setting.fit == "hinge":
             _refit_with_hinge_loss(looks, fit.values @ whitening, band, weights[:-1], bias[:-1])
+        # A byte each. The bias follows the rounding, so that a distance stays a distance.
+        step = (np.abs(weights).max(axis=(0, 1)) / 126 + 1e-4).astype(np.float16)
+        whole = np.rint(weights / step)
+        bias -= 0.5 * (((whole * step) ** 2 - weights**2) / scale).sum(axis=2)
         shared_spread = (sharing * spread[:, band]).sum(axis=1)
         tables.append(
             {
                 "whitening": stored,
-                "weights": weights,
+                "weights": whole.astype(np.int8),
+                "step": step,
                 "bias": bias.astype(np.float32),
                 "spread": np.vstack([shared_spread, np.ones(len(band))]).astype(np.float16),
                 "background_precision": precision.astype(np.float32),

@@ -86,13 +86,11 @@ class TrainingSet:
     def seen_as(self, returns: Returns) -> "TrainingSet":
         return dataclasses.replace(self, returns=returns)
 
-    def features(self, recipe: Recipe) -> Floats:
+    def features(self, recipe: Recipe, size: Floats | None = None) -> Floats:
         batches = (slice(row, row + _BATCH_LOOKS) for row in range(0, len(self), _BATCH_LOOKS))
+        columns = self.range_m, self.depression_deg, np.ones(len(self)) if size is None else size
         return np.vstack(
-            [
-                extract(recipe, self.returns[rows], self.range_m[rows], self.depression_deg[rows])
-                for rows in batches
-            ]
+            [extract(recipe, self.returns[rows], *(c[rows] for c in columns)) for rows in batches]
         )
 
     def boats(self) -> Ints:

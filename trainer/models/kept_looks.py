@@ -1,21 +1,26 @@
 """The looks that a model was fitted to, kept in a file beside it. Flight never reads them."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.arrays import Bools
+from nextlook.onboard.base.writing import atomic_write_all
 from nextlook.onboard.datasets.look_sets import ProfileSet
 from nextlook.onboard.dsp.features import Returns
 from nextlook.onboard.recognition.model import Model, load_model
 from nextlook.trainer.fit.prepare import training_set, usable_sets
-from nextlook.trainer.fit.training_set import TrainingSet
-from nextlook.trainer.jobs import load_arrays, save_arrays
+from nextlook.trainer.fit.training_set import COLUMNS, TrainingSet
+from nextlook.trainer.jobs import load_arrays
 
-_COLUMNS = ("label", "aspect_deg", "range_m", "hull", "flight")
+_COLUMNS = ("label", *COLUMNS)
+# Version 1 had no `version`, no depressions, and windows of one width.
+_VERSION = 2
 
 
 def kept_path(model_path: Path) -> Path:
@@ -27,18 +32,23 @@ def has_network(model: Model) -> bool:
     return model.method.endswith("cnn") or model.companion is not None
 
 
-def save_beside(model_path: Path, sets: Sequence[ProfileSet]) -> None:
-    """Keep the training sets of a model that has been saved."""
-    model = load_model(model_path)
-    if not has_network(model):
-        save_kept(model_path, training_set(usable_sets(sets, model.method), model.recipe))
+def looks_to_keep(model: Model, sets: Sequence[ProfileSet]) -> TrainingSet | None:
+    if has_network(model):
+        return None
+    return training_set(usable_sets(sets, model.method), model.recipe)
 
 
-def save_kept(model_path: Path, looks: TrainingSet) -> None:
-    """Only the window round each target is kept, so the file does not grow with the bins."""
-    arrays = {name: getattr(looks, name) for name in _COLUMNS} | vars(looks.returns)
-    identity = {"classes": np.array(looks.classes), "model": np.array(_digest(model_path))}
-    save_arrays(kept_path(model_path), arrays | identity)
+def save_together(path: str | os.PathLike[str], model: Model, looks: TrainingSet | None) -> None:
+    """The model and its looks both change, or neither. Only the window round each target is kept."""
+    if looks is None:
+        model.save(path)
+        return
+    data = model.to_bytes()
+    arrays: dict[str, Any] = {name: getattr(looks, name) for name in _COLUMNS} | vars(looks.returns)
+    arrays |= {"classes": looks.classes, "model": _digest(data), "version": _VERSION}
+    with atomic_write_all([kept_path(Path(path)), path]) as (looks_file, model_file):
+        np.savez(looks_file, **arrays)
+        model_file.write(data)
 
 
 def load_kept(model_path: Path) -> TrainingSet:
@@ -46,9 +56,14 @@ def load_kept(model_path: Path) -> TrainingSet:
     if not path.exists():
         raise InputError(f"{path} is missing; copy it along with the model, or train again")
     arrays = load_arrays(path)
+    if arrays is not None and arrays.get("version", 1) > _VERSION:
+        raise InputError(f"{path}: its format needs a newer nextlook")
+    if arrays is not None and "version" not in arrays and "label" in arrays:
+        span_deg = load_model(model_path).conditions.depression_deg
+        arrays["depression_deg"] = np.full(len(arrays["label"]), np.mean(span_deg or np.nan))
     if arrays is None or {*_COLUMNS, "over_floor", "floor", "classes", "model"} - set(arrays):
         raise InputError(f"{path}: damaged; train the model again")
-    if str(arrays["model"]) != _digest(model_path):
+    if str(arrays["model"]) != _digest(model_path.read_bytes()):
         raise InputError(f"{path}: holds the looks of another model than {model_path.name}")
     returns = Returns(arrays["over_floor"], arrays["floor"])
     columns = (arrays[name] for name in _COLUMNS)
@@ -61,5 +76,5 @@ def repeats(returns: Returns, kept: Returns) -> Bools:
     return np.array([row.tobytes() in seen for row in returns.over_floor], bool)
 
 
-def _digest(model_path: Path) -> str:
-    return hashlib.sha256(model_path.read_bytes()).hexdigest()
+def _digest(model: bytes) -> str:
+    return hashlib.sha256(model).hexdigest()

@@ -51,6 +51,8 @@ def train(sets: Sequence[ProfileSet], options: Options) -> Model:
         notes.append("no look has an aspect, so one pooled SVM was fitted; it advises no aspect")
     if options.method == "power" and options.features not in (None, "power"):
         raise InputError("method power takes no other features")
+    if options.method != "auto" and str(options.features).startswith("outline"):
+        raise InputError(f"features {options.features} are for method auto")
     total, sets = sum(map(len, sets)), usable_sets(sets, options.method)
     if dropped := total - sum(map(len, sets)):
         notes.append(f"left out {dropped} looks that have no aspect")
@@ -67,6 +69,6 @@ def train(sets: Sequence[ProfileSet], options: Options) -> Model:
         corrected = "" if recipe.reference_range_m else ", and at the same range"
         notes.append(f"relies on absolute power: use it with the same radar gain{corrected}")
     report = model.report | {"notes": notes}
-    conditions = conditions_of(sets, fades=options.method == "auto")
+    conditions = conditions_of(sets, options.method)
     model = dataclasses.replace(model, conditions=conditions, report=report)
     return model_from_bytes(model.to_bytes(), "the trained model")

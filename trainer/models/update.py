@@ -33,12 +33,14 @@ def update(model: Model, kept: TrainingSet, sets: Sequence[ProfileSet]) -> Updat
     if repeated.all():
         raise InputError("the model was already fitted to every one of these looks")
     looks = looks[np.append(np.ones(len(kept), bool), ~repeated)]
+    prepare.refuse_noise(looks)
     added = np.arange(len(looks)) >= len(kept)
 
     # A new class has a row in the table of every aspect.
     same_classes = looks.classes == model.classes
     previous = Previous(model.arrays, looks.aspect_deg[added]) if same_classes else None
-    fitted = fit(looks, model.recipe, dataclasses.replace(Options.of(model), previous=previous))
+    options = dataclasses.replace(Options.of(model), previous=previous)
+    fitted = fit(looks, prepare.current_recipe(model, looks), options)
 
     notes = []
     if dropped := sum(map(len, sets)) - sum(map(len, usable)):
@@ -51,7 +53,7 @@ def update(model: Model, kept: TrainingSet, sets: Sequence[ProfileSet]) -> Updat
         notes += prepare.coverage_notes(looks)
     new = dataclasses.replace(
         fitted,
-        conditions=_widened(model.conditions, prepare.conditions_of(usable)),
+        conditions=_widened(model.conditions, prepare.conditions_of(usable, model.method)),
         report=fitted.report | {"notes": notes + fitted.report["notes"]},
     )
     return Update(model_from_bytes(new.to_bytes(), "the updated model"), looks, added)
@@ -70,4 +72,5 @@ def _widened(old: Conditions, new: Conditions) -> Conditions:
             for name, value in old.calibration.items()
             if new.calibration.get(name, value) == value
         },
+        new.fades,
     )

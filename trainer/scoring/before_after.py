@@ -11,10 +11,10 @@ from nextlook.onboard.base.angles import GRID_DEG, SECTORS, sectors_of
 from nextlook.onboard.base.arrays import Bools, Floats, Ints
 from nextlook.onboard.recognition.classifiers.auto import BANDS
 from nextlook.onboard.recognition.model import Model
+from nextlook.trainer.fit import auto
 from nextlook.trainer.fit.prepare import THIN_LOOKS, sector_counts
-from nextlook.trainer.fit.tables import fit_tables
 from nextlook.trainer.fit.training_set import FOLDS, Options, TrainingSet, block_folds
-from nextlook.trainer.models.refitting import one_look, with_arrays
+from nextlook.trainer.models.refitting import one_look
 from nextlook.trainer.models.train import fit
 from nextlook.trainer.models.update import Update
 
@@ -29,7 +29,9 @@ def compare(old: Model, update: Update) -> dict[str, Any]:
     rows = everything.sample(_SCORED_LOOKS, np.random.default_rng(0))
     looks, added = everything[rows], update.added[rows]
     fold = block_folds(looks.aspect_deg, FOLDS)
-    before = _held_out_right(old, looks, fold, ~added)
+    # The old classes are fitted the new way too, so that only the added looks make the difference.
+    like_old = dataclasses.replace(update.model, classes=old.classes)
+    before = _held_out_right(like_old, looks, fold, ~added)
     after = _held_out_right(update.model, looks, fold, np.ones(len(looks), bool))
 
     def score(scored: Bools, counted: Bools) -> dict[str, Any]:
@@ -58,29 +60,25 @@ def _held_out_right(model: Model, looks: TrainingSet, fold: Ints, usable: Bools)
     known = np.isin(names, model.classes)
     label = np.searchsorted(model.classes, names)
     looks = dataclasses.replace(looks, classes=model.classes, label=label)
-    features, options = looks.features(model.recipe), Options.of(model)
-    right = np.full(len(looks), np.nan)
+    options, right = Options.of(model), np.full(len(looks), np.nan)
     for each in np.unique(fold[known]):
         held, rest = known & (fold == each), usable & (fold != each)
         if len(np.unique(label[rest])) < len(model.classes):
             continue
         with contextlib.suppress(InputError):
-            # Calibration is slow to find, and hardly moves the likeliest class.
             if options.setting:
-                part = with_arrays(
-                    model, fit_tables(looks[rest], [features[rest]], options.setting)
-                )
+                guesses = auto.guesses(looks[rest], looks[held], model.recipe, options.setting)
             else:
-                part = fit(looks[rest], model.recipe, options)
-            right[held] = one_look(part, looks[held]).argmax(axis=1) == label[held]
+                guesses = one_look(fit(looks[rest], model.recipe, options), looks[held]).argmax(1)
+            right[held] = guesses == label[held]
     return right
 
 
 def _refitted_sectors(old: Model, new: Model) -> list[int]:
     """Read off the tables themselves."""
     changed = np.arange(SECTORS)
-    if old.classes == new.classes and old.method == "auto":
-        bands = (old.arrays["weights"] != new.arrays["weights"]).any(axis=(0, 2, 3, 4))
+    if old.classes == new.classes and "weights_0" in old.arrays:
+        bands = (old.arrays["weights_0"] != new.arrays["weights_0"]).any(axis=(0, 2, 3, 4))
         changed = np.unique(sectors_of(GRID_DEG[BANDS[bands]]))
     elif old.classes == new.classes and old.method == "sector":
         changed = changed[(old.arrays["sector_bias"] != new.arrays["sector_bias"]).any(axis=1)]

@@ -59,7 +59,7 @@ def study(sets: Sequence[ProfileSet], model: Model) -> Study:
 
     plans = {name: (looks, recipe, Options(name)) for name in ("pooled", "sector")}
     plans["power"] = looks, dataclasses.replace(recipe, kind="power"), Options("power")
-    shape = model.recipe if model.method == "auto" else prepare.choose_recipe(sets, "shape")
+    shape = model.recipe if model.recipe.levels_db else prepare.choose_recipe(sets, "outline-norm")
     default = Options.of(model) if model.method == "auto" else Options(setting=Setting())
     plans["auto"] = prepare.training_set(sets, shape)[rows], shape, default
     if model.method != "auto" and not has_network(model):

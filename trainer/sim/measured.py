@@ -7,7 +7,7 @@ import numpy as np
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.samples import Profile
 from nextlook.onboard.base.angles import signed_deg
-from nextlook.onboard.datasets.look_sets import load_profiles
+from nextlook.onboard.datasets.data_files import load_profiles
 from nextlook.onboard.dsp.detect import detect, strongest_returns
 from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.sim.echo import View

@@ -1,25 +1,28 @@
 """The default method: linear tables that give a likelihood for every class at every aspect."""
 
+import functools
+
 import numpy as np
 
 from nextlook.onboard.base.angles import CELLS, GRID_DEG, signed_deg
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.dsp.features import MEASURES
 from nextlook.onboard.recognition.belief import Arrays
+from nextlook.onboard.recognition.classifiers.critic import LAYERS, Critic
 from nextlook.onboard.recognition.joint_belief import LikelihoodClassifier
 
 #: Degrees of freedom of the Student-t likelihood, whose tails keep one odd look from deciding.
 TAIL_DEGREES = 10.0
 #: The aspects that share a covariance: six bands from bow to stern, port and starboard together.
 BANDS = np.abs(signed_deg(GRID_DEG + 1)).argsort().reshape(6, -1)
-#: The arrays of `LikelihoodTables`. Each begins with conditions × bands.
-TABLES = ("weights", "bias", "spread", "whitening", "offset", "background_precision", "log_weight")
+# The critic errs in other ways than the tables, so its word on class and aspect is added to theirs.
+_CRITIC_WEIGHT = 1.0
 
 
 class LikelihoodTables:
     """Scores looks against each class, and against a last row that stands for any boat at all.
 
-    In models of release 0.1, one of these holds several noise conditions. Within one, each band
+    There is a set of tables for each condition of gain that training covered. Within one, each band
     of aspects has a whitened space u, in which the squared distance to a class at an aspect is
     |u|² − 2(w·u + b): a term shared by all classes, less a linear SVM's score.
     """
@@ -30,6 +33,8 @@ class LikelihoodTables:
 
         # Conditions × bands × rows × aspects in the band, and for weights × dimensions.
         weights, spread = get("weights"), get("spread")
+        if "step" in arrays:
+            weights *= get("step")[:, :, None, None]
         conditions, bands, rows, cells, dimensions = weights.shape
         self._whitening = np.hstack(list(get("whitening").reshape(-1, dimensions, dimensions)))
         self._offset = get("offset").ravel()
@@ -66,50 +71,42 @@ class LikelihoodTables:
         np.matmul(np.square(linear), self._norms, out=terms[..., -3:-1])
         scores = terms @ self._table
         np.maximum(scores, self._least, out=scores)
-        # The likeliest condition stands for their mixture: the others add at most log 3.
+        # The likeliest condition stands for their mixture: the others add at most log 4.
         best: Floats = np.log(np.minimum.reduce(scores.reshape(-1, len(BANDS), *scores.shape[1:])))
         best *= self._exponent
         return best.transpose(1, 0, 2).reshape(looks, -1).take(self._by_aspect, axis=1)
 
 
 class LibraryTables:
-    """Tables for each strength of echo and each size of boat. A look meets only its own strength's.
-
-    So the noise says nothing of the class, and a ship's wide scatter does not blur the small boats.
-    """
+    """Tables for each size of boat, so that a ship's wide scatter does not blur the small ones."""
 
     def __init__(self, arrays: Arrays) -> None:
-        size = arrays["size"]
-        self._members = [np.flatnonzero(size == each) for each in range(size.max() + 1)]
+        # A model of release 0.1 has one size, and its codes have no measures.
+        self._measures = MEASURES * ("size" in arrays)
+        size = arrays.get("size", np.zeros(len(arrays.get("separation", ())), int))
+        suffixes = [f"_{each}" for each in range(size.max() + 1)] if self._measures else [""]
+        self._members = [np.flatnonzero(size == each) for each in range(len(suffixes))]
         self._tables = [
-            [
-                LikelihoodTables({name: arrays[f"{name}_{each}"][level, None] for name in TABLES})
-                for each in range(len(self._members))
-            ]
-            for level in range(len(arrays["weights_0"]))
+            LikelihoodTables(
+                {n.removesuffix(suffix): arrays[n] for n in arrays if n.endswith(suffix)}
+            )
+            for suffix in suffixes
         ]
-        self._rows = len(size) + 2
+        self._critic = Critic(arrays) if LAYERS[0] in arrays else None
+        self._classes = len(size)
 
     def scores(self, codes: Floats) -> Floats:
-        scores = np.zeros((len(codes), self._rows, CELLS), np.float32)
-        scores[:, -1, :MEASURES] = codes[:, -MEASURES:]
-        # A code may have come over the air.
-        level = np.minimum(np.abs(np.rint(codes[:, -MEASURES])), len(self._tables) - 1)
-        scores[:, -1, 0] = level
-        levels = set(level.tolist())
-        for each in levels:
-            looks = np.flatnonzero(level == each) if len(levels) > 1 else slice(None)
-            scores[looks, :-1] = self._at_level(self._tables[int(each)], codes[looks, :-MEASURES])
-        return scores
-
-    def _at_level(self, tables: list[LikelihoodTables], components: Floats) -> Floats:
-        parts = [each.log_likelihood(components) for each in tables]
-        if len(parts) == 1:
-            return parts[0]
-        scores = np.empty((len(components), self._rows - 1, CELLS), np.float32)
+        components, classes = codes.shape[1] - self._measures, self._classes
+        rows = classes * (2 if self._critic else 1) + 2
+        scores = np.zeros((len(codes), rows, CELLS), np.float32)
+        scores[:, -1, : self._measures] = codes[:, components:]
+        parts = [each.log_likelihood(codes[:, :components]) for each in self._tables]
         for members, part in zip(self._members, parts, strict=True):
-            scores[:, members] = part[:, :-1]
-        scores[:, -1] = np.maximum.reduce([part[:, -1] for part in parts])
+            scores[:, members if len(parts) > 1 else slice(classes)] = part[:, :-1]
+        scores[:, -2] = functools.reduce(np.maximum, [part[:, -1] for part in parts])
+        if self._critic:
+            scores[:, classes:-2] = ratio = self._critic.log_ratio(codes)
+            scores[:, :classes] += _CRITIC_WEIGHT * ratio
         return scores
 
 
@@ -118,9 +115,11 @@ class AutoClassifier(LikelihoodClassifier):
 
     def __init__(self, arrays: Arrays) -> None:
         super().__init__(arrays)
-        self._centre, self._basis = (arrays[name].astype(np.float64) for name in ("centre", "basis"))
+        self._centre, self._basis = (
+            arrays[name].astype(np.float64) for name in ("centre", "basis")
+        )
         self.code_size = self._basis.shape[1]
-        self._tables = LibraryTables(arrays) if "size" in arrays else LikelihoodTables(arrays)
+        self._tables = LibraryTables(arrays)
 
     def encode(self, features: Floats) -> Floats:
         # The clip keeps the squares of an absurd look within float32.
@@ -128,7 +127,4 @@ class AutoClassifier(LikelihoodClassifier):
         return np.minimum(np.maximum(codes, -6e4), 6e4)
 
     def score_codes(self, codes: Floats) -> Floats:
-        if isinstance(self._tables, LibraryTables):
-            return self._tables.scores(codes)
-        scores = self._tables.log_likelihood(codes)
-        return np.concatenate([scores, np.zeros_like(scores[:, :1])], axis=1)
+        return self._tables.scores(codes)
