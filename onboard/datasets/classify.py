@@ -11,7 +11,7 @@ from nextlook.onboard.base.answer import Answer
 from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.onboard.base.status import Status
 from nextlook.onboard.datasets.look_sets import ImageSet, LookSet, ProfileSet
-from nextlook.onboard.dsp.features import extract, locate
+from nextlook.onboard.dsp.features import Returns, extract, locate
 from nextlook.onboard.dsp.image_features import check_geometry, image_features
 from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.recognition.belief import Look
@@ -33,14 +33,16 @@ class Looks:
     def __init__(self, model: Model, data: ProfileSet | ImageSet) -> None:
         imaged = isinstance(data, ImageSet)
         model = model.part(imaged=imaged)
-        recipe, classifier = model.recipe, model.classifier
+        recipe = model.recipe
+        #: The window round each target, for profiles.
+        self.returns: Returns | None = None
         if isinstance(data, ImageSet):
             check_geometry(recipe, data.images, data.pixel_m)
-            self.features, snr_db = image_features(recipe, data.images)
+            features, snr_db = image_features(recipe, data.images)
         else:
             returns = locate(data.profiles, data.range_bin_m, recipe.range_bin_m, recipe.span_bins)
-            self.features = extract(recipe, returns, data.range_m, data.depression_deg)
-            snr_db = returns.snr_db
+            features = extract(recipe, returns, data.range_m, data.depression_deg)
+            self.returns, snr_db = returns, returns.snr_db
         columns = map(_known, (data.aspect_deg, data.bearing_deg, data.time_s))
         places = _known(data.range_m), _known(data.depression_deg)
         self.looks = [
@@ -50,16 +52,22 @@ class Looks:
             )
         ]
         self.covered = list(map(model.conditions.cover, *places))
-        self._codes, self._score = classifier.encode(self.features), classifier.score_codes
-        self.focused: list[bool] = classifier.focused(self._codes).tolist()
+        self.take(model, features)
         #: For asking what would be said without a class: each look's, to be left out.
         self.left_out: Ints | None = None
+
+    def take(self, model: Model, features: Floats) -> None:
+        self.features, classifier = features, model.classifier
+        self._codes, self._score = classifier.encode(features), classifier.score_codes
+        self.focused: list[bool] = classifier.focused(self._codes).tolist()
 
     def extend(self, other: "Looks") -> None:
         if other._score != self._score:
             raise InputError("give profiles or images, not both")
         self.features = np.concatenate([self.features, other.features])
         self._codes = np.concatenate([self._codes, other._codes])
+        if self.returns is not None and other.returns is not None:
+            self.returns = Returns.join([self.returns, other.returns])
         self.looks += other.looks
         self.covered += other.covered
         self.focused += other.focused

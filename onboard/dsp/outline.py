@@ -1,4 +1,4 @@
-"""A return's outline in decibels, scaled down to one strength so that a strong echo hides its gain."""
+"""A return's outline in decibels, scaled down so that a strong echo hides its gain."""
 
 import functools
 import math
@@ -63,12 +63,13 @@ def outline(
 def spectrum(shape: Floats, bins: int, terms: int) -> Floats:
     """The first Fourier magnitudes of the middle `bins`, which no shift of the echo changes."""
     first = (shape.shape[1] - bins) // 2
-    return np.abs(shape[:, first : first + bins].dot(_fourier(bins, terms)).view(np.complex64))
+    parts: Floats = shape[:, first : first + bins].dot(_fourier(bins, terms))
+    return np.abs(parts.view(np.complex64))
 
 
 @functools.cache
 def _powers(span: int) -> Floats:
-    return (np.arange(span, dtype=np.float32)[:, None] - span // 2) ** np.float32([1, 2])
+    return np.asarray(np.power.outer(np.arange(span) - span // 2, [1, 2]), np.float32)
 
 
 @functools.cache

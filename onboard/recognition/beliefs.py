@@ -207,5 +207,6 @@ class Beliefs:
         if look.time_s is not None and last.time_s is not None:
             elapsed_s = abs(look.time_s - last.time_s)
         shift = (cell_of(look.bearing_deg) - cell_of(last.bearing_deg)) % CELLS
-        moved: Floats = self.aspects[target] @ aspects.walk(max(round(2 * elapsed_s) / 2, 0.5))
-        return moved.take(aspects.FROM_CELL[-shift], axis=1)
+        turned = self.aspects[target] @ aspects.walk(max(round(2 * elapsed_s) / 2, 0.5))
+        moved: Floats = turned.take(aspects.FROM_CELL[-shift], axis=1)
+        return moved

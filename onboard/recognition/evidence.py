@@ -159,7 +159,8 @@ class EvidenceScale:
         spread = np.log1p(left / (_POWER_DEGREES * look_db**2))
         spread *= (looks + _POWER_DEGREES) * (float(self.temperature) / 2)
         unusual = gain_db * gain_db * (0.5 * looks / (looks * gain_sigma_db**2 + look_db**2))
-        return totals[:, LIKELIHOOD] - spread - np.minimum(unusual, most)
+        total: Floats = totals[:, LIKELIHOOD] - spread - np.minimum(unusual, most)
+        return total
 
     def doubts(self, novelty: float, looks: float) -> tuple[bool, bool]:
         """Whether no class may be decided, and whether the target is surely of none."""

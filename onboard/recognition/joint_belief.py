@@ -82,7 +82,8 @@ class JointBelief(Belief):
         last = self.beliefs.vantages[self.row].last
         if last is None or last.bearing_deg is None or not len(self.beliefs.scale.order):
             return None
-        return self.beliefs.marginal[self.row, cell_of(last.bearing_deg) - np.arange(CELLS)]
+        marginal: Floats = self.beliefs.marginal[self.row]
+        return marginal[cell_of(last.bearing_deg) - np.arange(CELLS)]
 
 
 class LikelihoodClassifier(Classifier):

@@ -126,6 +126,11 @@ class Model(Description):
     companion: "Model | None" = None
 
     @cached_property
+    def _released_bytes(self) -> list[bytes]:
+        """The file, if of format 1: logs and teams know a model by its bytes. No copy has them."""
+        return []
+
+    @cached_property
     def classifier(self) -> Classifier:
         classifier: Classifier = pkgutil.resolve_name(CLASSIFIERS[self.method])(self.arrays)
         return classifier
@@ -169,10 +174,8 @@ class Model(Description):
         return Beliefs((ours.calibration, theirs.calibration), rule, targets)
 
     def to_bytes(self) -> bytes:
-        return self._file
-
-    @cached_property
-    def _file(self) -> bytes:
+        if self._released_bytes:
+            return self._released_bytes[0]
         body = msgpack.packb({"version": FORMAT_VERSION, **self._content()})
         return MAGIC + hashlib.sha256(body).digest() + body
 
@@ -210,20 +213,20 @@ def model_from_bytes(data: bytes, source: object) -> Model:
         raise InputError(f"{source}: the model is damaged (its checksum does not match)")
     try:
         content = msgpack.unpackb(body)
-        if content.pop("version") not in range(1, FORMAT_VERSION + 1):
+        if (version := content.pop("version")) not in range(1, FORMAT_VERSION + 1):
             raise InputError(f"{source}: this model's format needs a newer nextlook")
         companion = content.pop("companion", None)
         if companion is not None:
             del companion["companion"]
             companion = _decode(companion, source, None)
         model = _decode(content, source, companion)
-        # Logs and teams know a model by its bytes, so one of an older format keeps them.
-        vars(model)["_file"] = data
+        if version < FORMAT_VERSION and len(data) <= MAX_FLIGHT_BYTES:
+            model._released_bytes.append(data)
         return model
     except InputError:
         raise
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise InputError(f"{source}: the model is malformed ({error!r})") from None
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        raise InputError(f"{source}: the model is malformed") from None
 
 
 def _decode(content: dict[str, Any], source: object, companion: Model | None) -> Model:

@@ -32,11 +32,12 @@ class Evidence:
 
     @classmethod
     def of(cls, sequence: int, look: Look, code: Floats) -> "Evidence":
-        body, tail = code[:-MEASURES], code[-MEASURES:].clip(-6e4, 6e4).astype(_TAIL.base)
+        end = len(code) - (0 if look.imaged else MEASURES)
+        body, tail = code[:end], code[end:].clip(-6e4, 6e4).astype(_TAIL.base)
         step = max(float(np.abs(body).max(initial=0)) / 127, 1e-9)
         angles = _centi(look.bearing_deg), _centi(look.aspect_deg), round(look.aspect_sigma_deg)
         snr = round(100 * min(max(look.snr_db, -300), 300))
-        flags = _IMAGED * look.imaged | _FINE_TAIL | round(63 * (1 - look.trust)) << 2
+        flags = (_IMAGED if look.imaged else _FINE_TAIL) | round(63 * (1 - look.trust)) << 2
         head = _LOOK.pack(sequence, look.time_s, snr, *angles, flags, step)
         return cls(sequence, head + np.rint(body / step).astype(np.int8).tobytes() + tail.tobytes())
 

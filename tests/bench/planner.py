@@ -21,8 +21,8 @@ from nextlook.trainer.models.train import train
 from nextlook.trainer.world.in_process import fly_in_process
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.world.world import World
-from tests.bench.accuracy import measured
 from tests.support import simulated
+from tests.support.outcomes import measured
 
 FLIGHTS = int(os.environ.get("FLIGHTS", 500))
 # A little more than the 251 s that one whole orbit takes.

@@ -12,10 +12,10 @@ from torch.nn import functional
 
 from nextlook.onboard.base.angles import CELLS, GRID_DEG, SECTORS, bell
 from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.recognition.aspects import aspect_prior
 from nextlook.onboard.recognition.belief import MEASURED_SIGMA_DEG
 from nextlook.onboard.recognition.classifiers.cnn import direction_table, score_codes
 from nextlook.onboard.recognition.classifiers.onnx_graph import Graph
-from nextlook.onboard.recognition.aspects import aspect_prior
 from nextlook.trainer.cnn.export import export
 from nextlook.trainer.cnn.networks import ViewNetwork
 from nextlook.trainer.cnn.optimise import DEVICE, Run, optimise, tensor

@@ -115,7 +115,7 @@ def fit(looks: TrainingSet, recipe: Recipe, options: Options) -> Fitted:
 
 
 def guesses(fitted: TrainingSet, asked: TrainingSet, recipe: Recipe, setting: Setting) -> Ints:
-    """The class of each look asked about, by tables at the recorded gain alone, which fit quickly."""
+    """The class of each look asked about, by tables at one gain, which are quick to fit."""
     size = material.sizes_of(fitted, recipe)
     features = material.gather([fitted], recipe, np.random.default_rng(0))
     axes = material.principal_axes(features.own[0], size[fitted.label], recipe, setting.components)

@@ -23,6 +23,8 @@ _BATCH = 256
 _RATE, _DECAY = 8e-3, 0.1
 # Added to the inputs, in deviations, so that no single look is learnt by heart.
 _NOISE = 0.15
+# Of a made-up sister's difference, it sees this share: more would hide strangers of another length.
+_SISTER = 0.3
 _STEPS_PER_LOOK, _FEWEST_STEPS, _MOST_STEPS = 0.4, 400, 2000
 
 
@@ -77,6 +79,3 @@ def fit_critic(looks: TrainingSet, codes: Material, rng: np.random.Generator) ->
 def _start(rows: int, columns: int, rng: np.random.Generator) -> Floats:
     weights = rng.normal(0, np.sqrt(2 / rows), (rows, columns))
     return np.vstack([weights, np.zeros(columns)]).astype(np.float32)
-
-
-_SISTER = 0.3

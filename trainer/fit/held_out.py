@@ -39,7 +39,7 @@ _AT_ONCE = 4096
 _CRITICS = 3
 # Width and power follow the aspect about as fast as the profile's detail does.
 _USUAL_WINDOW_DEG = 4.0
-# Of log-likelihood, log width and the critic's ratio. No real boat repeats itself more closely than this.
+# Of log-likelihood, log width and the critic's ratio. No real boat repeats itself more closely.
 _LEAST_DEVIATIONS = (1.0, 0.025, 0.7)
 # A beam that is steered by its own echoes loses up to 3 dB from one look to the next.
 _LEAST_POWER_SIGMA_DB = 1.5

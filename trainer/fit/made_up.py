@@ -31,10 +31,8 @@ class Alterations(NamedTuple):
     #: The class that supplies its far half, or −1.
     donor: Ints
 
-    def each(self, times: int) -> "Alterations":
-        """For boats that are looked at several times running."""
-        size, ripple_db, donor = (values.repeat(times) for values in self)
-        return Alterations(size, ripple_db, donor)
+    def at(self, rows: Ints) -> "Alterations":
+        return Alterations(self.size[rows], self.ripple_db[rows], self.donor[rows])
 
 
 def sisters(size_sigma: Floats, ripple_db: Floats, rng: np.random.Generator) -> Alterations:

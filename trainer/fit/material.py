@@ -78,7 +78,7 @@ def gather(copies: list[TrainingSet], recipe: Recipe, rng: np.random.Generator) 
 
     def features(copy: TrainingSet, changes: made_up.Alterations) -> Floats:
         returns = [
-            made_up.altered(copy, part, made_up.Alterations(*(e[part] for e in changes)), rng)
+            made_up.altered(copy, part, changes.at(part), rng)
             for part in np.array_split(rows, len(rows) // 4096 + 1)
         ]
         return copy.seen_as(Returns.join(returns)).features(recipe)
@@ -98,7 +98,7 @@ def sizes_of(looks: TrainingSet, recipe: Recipe) -> Ints:
         return np.zeros(len(looks.classes), int)
     bins = np.nan_to_num(extent_m(looks.returns, 1))
     lengths = [np.quantile(bins[looks.label == label], 0.9) for label in range(len(looks.classes))]
-    return np.searchsorted(recipe.inner_bins, 1.2 * np.array(lengths))
+    return np.asarray(np.searchsorted(recipe.inner_bins, 1.2 * np.array(lengths)))
 
 
 def principal_axes(
@@ -128,4 +128,4 @@ def _columns(recipe: Recipe, size: int, features: int) -> Ints:
         return np.arange(features - MEASURES)
     bins, terms = recipe.crops[size], list(map(spectrum_terms, recipe.crops))
     first, start = (recipe.crop_bins - bins) // 2, recipe.crop_bins + sum(terms[:size])
-    return np.r_[first : first + bins, start : start + terms[size]]
+    return np.append(first + np.arange(bins), start + np.arange(terms[size]))

@@ -22,9 +22,10 @@ from nextlook.onboard.recognition.beliefs import Beliefs
 from nextlook.onboard.recognition.evidence import UNLIKE, EvidenceScale, leave_out, snr_row
 from nextlook.onboard.recognition.strangers import FREE_TERMS, Signs, log_ratio
 from nextlook.trainer.fit import made_up
-from nextlook.trainer.fit.held_out import by_aspect, cells_of
+from nextlook.trainer.fit.held_out import by_aspect
 from nextlook.trainer.fit.material import GAIN_DB
 from nextlook.trainer.fit.noise import with_noise
+from nextlook.trainer.fit.tables import cells_of
 from nextlook.trainer.fit.training_set import TrainingSet
 
 #: Scores these looks, which were made from those rows, by tables that never saw the rows.
@@ -39,8 +40,8 @@ _SECONDS_PER_DEG = 0.7
 _TWINS_SEPARATION = 2.0
 # The share of encounters in which the echo is weaker still than gain makes it, and by how much.
 _FAINT_SHARE, _FAINT_DB = 0.2, 10.0
-# Flight is never quite like training, so this share of the known boats are made to differ a little: the
-# deviations of log length and of each part's strength. A class of one hull is given twice these.
+# Flight is never quite like training, so this share of known boats is made to differ a little, by
+# these deviations of log length and of each part's strength. A class of one hull gets twice them.
 _MISMATCHED, _MISMATCH_SIZE, _MISMATCH_DB = 0.3, 0.02, 1.0
 _EXPOSURE_WINDOW_DEG = 20.0
 # Keeps the weights finite where every stranger stands out.
@@ -147,7 +148,9 @@ def _seen(
     steps = rows.shape[1]
     rise_db = rng.uniform(-GAIN_DB, GAIN_DB, len(rows))
     rise_db += _FAINT_DB * rng.random(len(rows)) * (rng.random(len(rows)) < _FAINT_SHARE)
-    returns = made_up.altered(looks, rows.ravel(), changes.each(steps), rng)
+    returns = made_up.altered(
+        looks, rows.ravel(), changes.at(np.arange(len(rows)).repeat(steps)), rng
+    )
     same = ((changes.size == 1) & (changes.ripple_db == 0)).repeat(steps)
     recorded = looks[rows.ravel()]
     returns.over_floor[same] = recorded.returns.over_floor[same]

@@ -144,8 +144,6 @@ def index_classes(labels: Texts) -> tuple[tuple[str, ...], Ints]:
         raise InputError(f"{counts[0]} of {len(label)} looks have no label")
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise InputError(f"training takes 2 to {MAX_CLASSES} classes, not {len(classes)}")
-    if odd := [name for name in classes.tolist() if not name.isprintable()]:
-        raise InputError(f"label {odd[0]!r} holds a control character")
     folded = [name.casefold() for name in classes.tolist()]
     if UNKNOWN in folded:
         raise InputError(f"no class may be called {UNKNOWN!r}, which is the answer for strangers")

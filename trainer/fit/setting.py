@@ -28,7 +28,7 @@ class Setting:
 CHOICES: dict[str, tuple[Any, ...]] = {
     "covariance_deg": (40.0, 180.0),
     "pooling": (2.0,),
-    "components": (16, 32, 44),
+    "components": (16, 32, 40),
     "window_deg": (3.0, 8.0),
     "smoothing": (0.25, 1.5),
     "symmetry": (0.0, 0.8),

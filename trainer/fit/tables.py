@@ -72,8 +72,10 @@ def _fit_gains(looks: TrainingSet, codes: Material, setting: Setting) -> Tables:
     parts = np.arange(offsets.size).reshape(len(own), -1)
     arrays = _stack(
         [
-            _fit_gain(looks, regression.part(columns), *others, setting)
-            for columns, *others in zip(parts, sister, stranger[: len(own)] - offsets, strict=True)
+            _fit_gain(looks, regression.part(columns), kin, other, setting)
+            for columns, kin, other in zip(
+                parts, sister, stranger[: len(own)] - offsets, strict=True
+            )
         ]
     )
     whitening = arrays["whitening"].astype(np.float64)
@@ -93,10 +95,10 @@ def _fit_gain(
     # Residuals are in units of a look's own deviation.
     sister = sister / np.sqrt(fit.variance[looks.label, cell, None])
     scatter = _scatter_by_cell(fit.residuals, cell) + _scatter_by_cell(sister, cell)
-    background_scatter = sum(
-        share * _scatter_by_cell(each - background[cell], cell)
-        for share, each in ((1 - _STRANGER_SHARE, fit.values), (_STRANGER_SHARE, stranger))
+    background_scatter = (1 - _STRANGER_SHARE) * _scatter_by_cell(
+        fit.values - background[cell], cell
     )
+    background_scatter += _STRANGER_SHARE * _scatter_by_cell(stranger - background[cell], cell)
     looks_by_cell = np.bincount(cell, minlength=CELLS)
 
     # The axes in which a class's covariance is white and that of all boats is diagonal.

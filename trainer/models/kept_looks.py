@@ -39,7 +39,7 @@ def looks_to_keep(model: Model, sets: Sequence[ProfileSet]) -> TrainingSet | Non
 
 
 def save_together(path: str | os.PathLike[str], model: Model, looks: TrainingSet | None) -> None:
-    """The model and its looks both change, or neither. Only the window round each target is kept."""
+    """The model and its looks both change, or neither. Only each target's window is kept."""
     if looks is None:
         model.save(path)
         return
@@ -49,6 +49,12 @@ def save_together(path: str | os.PathLike[str], model: Model, looks: TrainingSet
     with atomic_write_all([kept_path(Path(path)), path]) as (looks_file, model_file):
         np.savez(looks_file, **arrays)
         model_file.write(data)
+
+
+def save_beside(model_path: Path, sets: Sequence[ProfileSet]) -> None:
+    """Keep the training sets of a model that has been saved."""
+    model = load_model(model_path)
+    save_together(model_path, model, looks_to_keep(model, sets))
 
 
 def load_kept(model_path: Path) -> TrainingSet:

@@ -10,7 +10,7 @@ from nextlook.trainer.sim import data_sets
 from nextlook.trainer.sim.library import Boat
 
 LIBRARY = ("cabin", "dinghy", "launch", "launch-twin")
-LOOKS = 720
+LOOKS = 1080
 
 _HULLS = 6
 
@@ -21,7 +21,5 @@ def stock_model(designs: Sequence[str] = LIBRARY) -> Model:
 
 def stock_looks(designs: Sequence[str] = LIBRARY) -> ProfileSet:
     """Simulated looks from the paper's radar, at hulls that no flight meets."""
-    boats, conditions = [Boat(name) for name in designs], data_sets.Spread()
-    surveys = data_sets.surveys(boats, data_sets.all_round_deg(LOOKS), _HULLS, conditions)
-    looks = data_sets.join([data_sets.profiles(each) for each in surveys], conditions)
-    return profile_set(looks)
+    boats = [Boat(name) for name in designs]
+    return profile_set(data_sets.simulate(boats, LOOKS, _HULLS, data_sets.FLOWN))

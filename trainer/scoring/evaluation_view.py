@@ -19,9 +19,15 @@ _COLUMNS = {
     "llr": "LLR",
     "decided": "decided",
     "wrong_decisions": "wrong",
+    "strangers_named": "strangers named",
     "strangers_unknown": "strangers caught",
 }
-_TITLES = {"per_sector": "sector", "by_looks": "looks", "kernels": "kernel"}
+_TITLES = {
+    "per_sector": "sector",
+    "by_looks": "looks",
+    "by_gain_db": "gain dB",
+    "kernels": "kernel",
+}
 
 
 def text_grid(rows: list[list[str]]) -> Iterator[str]:
@@ -53,6 +59,11 @@ def as_text(result: dict[str, Any]) -> str:
     for key, title in _TITLES.items():
         if result.get(key):
             lines += _table(title, result[key])
+    if misnamed := result.get("misnamed_when_left_out"):
+        rows = [[name, f"{share:.3f}"] for name, share in misnamed.items() if share is not None]
+        lines += text_grid([["left out", "named as another"], *rows])
+    if count := result["open_world_looks"]:
+        lines.append(f"gain and classes left out are tried on encounters of {count} looks")
     return "\n".join([*lines, f"calibration error of one look: {overall['calibration_error']:.3f}"])
 
 

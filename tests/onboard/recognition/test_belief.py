@@ -7,11 +7,14 @@ import scipy.stats
 from nextlook.onboard.api import InputError, Observer
 from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.datasets.classify import Looks, classify
+from nextlook.onboard.datasets.data_files import load_profiles
 from nextlook.onboard.planning.encounter import Encounter, Mission
+from nextlook.onboard.recognition.belief import BeliefSettings, Look
 from nextlook.onboard.recognition.classifiers.auto import BANDS, TAIL_DEGREES
+from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.fit import prepare
 from nextlook.trainer.models.refitting import beliefs
-from tests.support import simulated
+from tests.support import FIXTURES, json_lines, simulated
 
 
 @pytest.fixture(scope="module")
@@ -29,21 +32,19 @@ def show(observer, data, row, **given):
 
 
 def test_the_tables_are_student_t_densities(model, looks):
-    arrays = {name: array.astype(float) for name, array in model.arrays.items()}
-    features = Looks(model, looks["cabin"][:1]).features
-    components = (features[0] - arrays["centre"]) @ arrays["basis"]
-    expected = np.full((len(model.classes), 72), -np.inf)
-    for condition, band, label, index in np.ndindex(3, 6, len(model.classes), 12):
-        whitened = (
-            components @ arrays["whitening"][condition, band] - arrays["offset"][condition, band]
-        )
-        mean, spread = (
-            arrays[name][condition, band, label, index] for name in ("weights", "spread")
-        )
+    arrays = {name.removesuffix("_0"): each.astype(float) for name, each in model.arrays.items()}
+    features, classes = Looks(model, looks["cabin"][:1]).features, len(model.classes)
+    components = ((features[0] - arrays["centre"]) @ arrays["basis"])[:-3]
+    expected = np.full((classes, 72), -np.inf)
+    for gain, band, label, index in np.ndindex(4, 6, classes, 12):
+        whitened = components @ arrays["whitening"][gain, band] - arrays["offset"][gain, band]
+        mean, spread = (arrays[name][gain, band, label, index] for name in ("weights", "spread"))
+        mean = mean * arrays["step"][gain, band]
         density = scipy.stats.multivariate_t.logpdf(whitened, mean, spread, TAIL_DEGREES)
         cell = label, BANDS[band, index]
-        expected[cell] = max(expected[cell], density + arrays["log_weight"][condition, band])
-    assert np.ptp(model.classifier.score(features)[0, :-1] - expected) < 0.01
+        expected[cell] = max(expected[cell], density + arrays["log_weight"][gain, band])
+    (scores,) = model.classifier.score(features)
+    assert np.ptp(scores[:classes] - scores[classes:-2] - expected) < 0.01
 
 
 def test_probabilities_are_never_zero_and_their_rounding_caps_no_odds(model, looks):
@@ -104,7 +105,9 @@ def test_a_boat_outside_the_library_ends_unknown(model, looks):
 
 def test_a_decision_is_revocable(model, looks):
     observer = Observer(model)
-    assert [show(observer, looks["cabin"], row) for row in (0, 20)][-1]["decision"] == "cabin"
+    assert [show(observer, looks["cabin"], row) for row in range(240, 360, 10)][-1][
+        "decision"
+    ] == "cabin"
     answers = [show(observer, looks["launch-twin"], row) for row in range(30, 200, 10)]
     assert (answers[-1]["label"], answers[-1]["decision"] == "cabin") == ("launch-twin", False)
 
@@ -121,7 +124,7 @@ def test_weak_echoes_lower_confidence_and_noise_gives_none(model):
 
 def test_priors_and_thresholds_are_the_users(model, looks):
     def answer(**settings):
-        return show(Observer(model, **settings), looks["launch"], 180)
+        return show(Observer(model, stranger_prior=0, **settings), looks["launch"], 180)
 
     def odds(each):
         return each["probabilities"]["launch"] / each["probabilities"]["launch-twin"]
@@ -134,7 +137,7 @@ def test_priors_and_thresholds_are_the_users(model, looks):
 
 
 def test_a_look_outside_the_training_conditions_is_labelled_but_not_decided(model, looks):
-    answer = show(Observer(model), looks["cabin"], 0, aspect_deg=0, depression_deg=20)
+    answer = show(Observer(model), looks["cabin"], 0, aspect_deg=0, depression_deg=25)
     assert (answer["status"], answer["label"], answer["decision"]) == (
         "outside_model",
         "cabin",
@@ -149,7 +152,10 @@ def test_single_looks_in_bulk_get_the_answers_that_they_would_get_one_by_one(mod
     data = simulated(["cabin", "launch", "workboat"], 40, seed=5, snr_db=(-5, 30))
     angles = {"aspect_deg": data.aspect_deg, "bearing_deg": (data.aspect_deg + 77) % 360}
     hidden = {name: each if name in known else each * np.nan for name, each in angles.items()}
-    mission, looks = Mission(model), Looks(model, dataclasses.replace(data, **hidden))
+    mission, looks = (
+        Mission(model, BeliefSettings(stranger_prior=0.001)),
+        Looks(model, dataclasses.replace(data, **hidden)),
+    )
     rows = range(len(data))
     plans = set()
     for bulk, scored in zip(
@@ -162,3 +168,87 @@ def test_single_looks_in_bulk_get_the_answers_that_they_would_get_one_by_one(mod
         assert bulk == pytest.approx(alone, abs=0.02)
         plans.add(bulk["plan"])
     assert {"fly", "decided"} <= plans
+
+
+def fly(model, data, rows, **belief):
+    observer = Observer(model, **belief)
+    return [show(observer, data, row % 360, bearing_deg=row % 360) for row in rows]
+
+
+def test_a_name_takes_a_second_side_and_a_closed_library_does_not(model, looks):
+    hover, arc = (fly(model, looks["cabin"], rows) for rows in ([10] * 30, range(10, 130, 3)))
+    assert (hover[-1]["label"], hover[-1]["decision"], hover[-1]["plan"]) == ("cabin", None, "fly")
+    assert 0.01 < hover[-1]["unknown_probability"] < 0.3
+    assert arc[-1]["decision"] == "cabin"
+    assert sum(arc[-1]["probabilities"].values()) == pytest.approx(1)
+    (closed,) = fly(model, looks["cabin"], [10], stranger_prior=0)
+    assert (closed["decision"], closed["unknown_probability"]) == ("cabin", 0)
+
+
+def test_the_stranger_prior_multiplies_the_odds(model, looks):
+    rare, even = (
+        fly(model, looks["cabin"], [10], stranger_prior=prior)[0]["unknown_probability"]
+        for prior in (0.1, 0.5)
+    )
+    assert even / (1 - even) == pytest.approx(9 * rare / (1 - rare))
+
+
+@pytest.mark.parametrize("design", ["marker", "yacht", "seiner", "ship"])
+def test_a_buoy_or_a_longer_boat_is_never_named(model, design):
+    data = simulated([design], 360, 1, seed=50)
+    for start in (0, 70, 140):
+        decisions = [each["decision"] for each in fly(model, data, range(start, start + 180, 4))]
+        assert (set(decisions), decisions[-1]) == ({None, "unknown"}, "unknown")
+
+
+@pytest.mark.parametrize("gain_db", [-6, 6])
+def test_the_gain_is_learnt_and_changes_no_answer(model, looks, gain_db):
+    data, found = looks["cabin"], []
+    for gain in (1, 10 ** (gain_db / 10)):
+        seen = Looks(model, dataclasses.replace(data, profiles=data.profiles * gain))
+        belief = model.start(Mission(model).rule)
+        for look, scores in seen.scored(range(0, 120, 5)):
+            belief.add(look, scores)
+        found.append((belief.verdict().decision, belief.gain_db))
+    assert [decision for decision, _ in found] == ["cabin"] * 2
+    assert found[1][1] - found[0][1] == pytest.approx(gain_db, abs=0.3)
+
+
+def test_evidence_fades_with_height_however_many_looks_come(model, looks):
+    def answer(depression_deg):
+        observer, data = Observer(model), looks["cabin"]
+        known = {"aspect_deg": 40, "depression_deg": depression_deg}
+        return [show(observer, data, 40, **known) for _ in range(9)][-1]
+
+    within, near, far = map(answer, (2, 5, 11))
+    assert within["llr"] > 0.9 * near["llr"] > 1.5 * far["llr"] > 0
+    assert far["status"] == "ok"
+
+
+def test_twenty_frames_a_second_earn_no_more_than_two(model, looks):
+    seen, answers = Looks(model, looks["launch"]), []
+    for every in (1, 10):
+        encounter = Encounter(Mission(model))
+        for frame in range(0, 401, every):
+            row = frame // 14
+            look = Look(seen.looks[row].snr_db, None, frame / 14, frame / 20)
+            encounter.observe(look, model.classifier.encode(seen.features[row : row + 1]))
+        answers.append(encounter.answer())
+    fast, slow = answers
+    assert fast["looks"] == 401
+    assert fast["unknown_probability"] == pytest.approx(slow["unknown_probability"], rel=0.2)
+    assert fast["llr"] == pytest.approx(slow["llr"], abs=0.1)
+
+
+@pytest.mark.parametrize("stranger_prior", [0.0, 0.3])
+def test_a_released_model_answers_as_before_and_decides_no_sooner(stranger_prior):
+    model, data = load_model(FIXTURES / "kept-v1.nlm"), load_profiles(FIXTURES / "looks-v1.npz")
+    mission = Mission(model, BeliefSettings(stranger_prior=stranger_prior))
+    answers = classify(mission, Looks(model, data), data.encounters()[:40])
+    assert model.release == "0.1.0"
+    for now, then in zip(
+        answers, json_lines((FIXTURES / "kept-v1.jsonl").read_text()), strict=True
+    ):
+        assert now["probabilities"] == pytest.approx(then["probabilities"], rel=1e-3)
+        assert now["novelty"] == pytest.approx(then["novelty"], abs=1e-3)
+        assert now["decision"] in (then["decision"], *[None, "unknown"] * (stranger_prior > 0))

@@ -159,7 +159,7 @@ def test_an_aircraft_that_reboots_rejoins_and_its_old_messages_stay_out(model, s
 
 
 def test_the_longest_message_is_under_200_bytes():
-    evidence = Evidence.of(1, Look(20.0, 1.0, 2.0, 3.0), np.ones(49))
+    evidence = Evidence.of(1, Look(20.0, 1.0, 2.0, 3.0, imaged=True), np.ones(49))
     receipts = dict.fromkeys(range(4), (0, 0))
     report = Report(5, 2**63, b"abcd", 1.0, BOAT, 10.0, receipts, evidence)
     assert len(team_link.encode(report.to_bytes(), KEY)) <= 200

@@ -16,7 +16,7 @@ from nextlook.trainer.fit.svm import PENALTY
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.models.train import train
 from nextlook.trainer.scoring import metrics
-from tests.bench.accuracy import Outcome, ks_pair_accuracies, measured, singles
+from tests.support.outcomes import Outcome, ks_pair_accuracies, measured, singles
 
 
 @pytest.mark.parametrize(
