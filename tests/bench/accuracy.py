@@ -12,7 +12,14 @@ from nextlook.onboard.dsp.detect import detect
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.models.train import train
 from nextlook.trainer.scoring.evaluate import draw_encounters
-from tests.support.outcomes import Outcome, bearings_only, ks_pair_accuracies, measured, singles, with_noise
+from tests.support.outcomes import (
+    Outcome,
+    bearings_only,
+    ks_pair_accuracies,
+    measured,
+    singles,
+    with_noise,
+)
 
 
 def known_targets(training, test):

@@ -15,9 +15,9 @@ from nextlook.trainer.models.kept_looks import save_beside
 from nextlook.trainer.models.train import train
 from nextlook.trainer.scoring.evaluate import draw_encounters
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
-from tests.support.outcomes import Outcome, measured, singles
 from tests.support import nextlook, simulated
 from tests.support.field import save_looks, write_log
+from tests.support.outcomes import Outcome, measured, singles
 
 
 def timed(*arguments):

@@ -7,8 +7,6 @@ from hypothesis import strategies as st
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.base.geo import Place, toward
-from nextlook.onboard.datasets.classify import Looks
-from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.planning.route import Geometry, Router
 from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.recognition.model import Conditions
@@ -16,7 +14,6 @@ from nextlook.trainer.world.in_process import fly_in_process
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
 from nextlook.trainer.world.vehicles import ORIGIN
 from nextlook.trainer.world.world import World
-from tests.support import simulated
 
 
 def polygon(*corners_m):

@@ -10,9 +10,9 @@ from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.models.kept_looks import save_beside
 from nextlook.trainer.models.train import train
-from tests.support.outcomes import Outcome, singles
 from tests.support import simulated
 from tests.support.field import command, save_looks
+from tests.support.outcomes import Outcome, singles
 
 
 def trained(folder, data, method="auto"):

@@ -13,9 +13,9 @@ from sklearn.svm import SVC
 from nextlook.onboard.datasets.classify import Looks
 from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.models.kept_looks import kept_path
-from tests.support.outcomes import Outcome, singles
 from tests.support import simulated
 from tests.support.field import command, save_looks
+from tests.support.outcomes import Outcome, singles
 
 NAMES = ["<script>", '_$x^"&$ 船']
 
