@@ -118,12 +118,13 @@ def _within(recording: Recording, span: Span) -> Bools:
 
 
 def _refuse_mixed_contacts(recording: Recording, within: Bools) -> None:
-    """Contacts that follow one another may be one boat found again, but not those seen in turn."""
+    """Outside a survey, contacts that follow one another may be one boat that was found again."""
     if recording.contact is None:
         return
     ids = recording.contact[within & ~np.isnan(recording.contact)]
     turns = ids[np.diff(ids, prepend=np.nan) != 0]
-    if len(turns) > len(distinct := np.unique(turns)):
+    distinct = np.unique(turns)
+    if len(turns) > (1 if recording.is_survey else len(distinct)):
         raise InputError(
             f"contacts {', '.join(f'{each:g}' for each in distinct)} are different boats and "
             "would get one label; give --contact, or start from `nextlook inspect --labels`"

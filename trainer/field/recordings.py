@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from nextlook.firmware_iface.errors import InputError, blaming
+from nextlook.firmware_iface.flight_log import LogReader
+from nextlook.onboard.base.angles import reported_deg
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import bearing_deg
 from nextlook.onboard.config import Config
@@ -18,6 +20,7 @@ from nextlook.onboard.core.looks import UNDER_WAY_MPS
 from nextlook.onboard.datasets.look_sets import ProfileSet, profile_set
 from nextlook.onboard.datasets.raw_sets import RawSet
 from nextlook.onboard.dsp.detect import LONGEST_BINS, blind_zone_bins, detect
+from nextlook.onboard.logs.recording import logged_config
 from nextlook.onboard.tracking.tracker import Sighting
 from nextlook.trainer.flights.log_frames import WatchedReplay
 
@@ -40,6 +43,7 @@ class Recording:
     encounters: int = 1
     #: The id that the crew saw for each look's boat, or NaN.
     contact: Floats | None = None
+    is_survey: bool = False
 
 
 def from_profiles(path: Path, data: ProfileSet, *, may_repeat: bool = False) -> Recording:
@@ -98,7 +102,9 @@ def log_looks(path: str | os.PathLike[str], decoders: Collection[str] = ()) -> P
 
 def from_log(path: str | os.PathLike[str], decoders: Collection[str]) -> Recording | Counter[str]:
     """A day's logs often include one without a boat, for which only the reasons are returned."""
-    replay = WatchedReplay(path, decoders)
+    # A model could only hide looks, except in a survey, where its beliefs pointed the beam.
+    is_survey = logged_config(LogReader(path)).survey is not None
+    replay = WatchedReplay(path, decoders, judged=is_survey)
     config = replay.config
     unusable = Counter[str]()
     columns: dict[str, list[float | None]] = defaultdict(list)
@@ -134,8 +140,9 @@ def from_log(path: str | os.PathLike[str], decoders: Collection[str]) -> Recordi
         else:
             windows.append(window)
             encounters.add(advice["encounter"])
-            for name in ("time_s", "aspect_deg", "bearing_deg", "range_m", "depression_deg"):
+            for name in ("time_s", "bearing_deg", "range_m", "depression_deg"):
                 columns[name].append(advice[name])
+            columns["aspect_deg"].append(reported_deg(line.seen.measured_aspect_deg))
             under_way = abs(velocity_mps) >= UNDER_WAY_MPS
             columns["course_deg"].append(bearing_deg(velocity_mps) if under_way else None)
             columns["contact"].append(flown_ids.get(advice["contact"]))
@@ -155,6 +162,7 @@ def from_log(path: str | os.PathLike[str], decoders: Collection[str]) -> Recordi
         config.radar.burst_s,
         len(encounters),
         arrays["contact"],
+        is_survey,
     )
 
 

@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import io
 import json
 from datetime import UTC, datetime
@@ -18,7 +19,8 @@ from nextlook.onboard.dsp.radar import Calibration
 from nextlook.onboard.planning.encounter import Mission
 from nextlook.trainer.field.labels import read_spans
 from nextlook.trainer.field.recordings import log_looks
-from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
+from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario, load_scenario
+from tests.support import ROOT
 from tests.support.field import command, write_log
 
 
@@ -27,7 +29,7 @@ def fly(path, model=None, frames="profile", duration_s=60, calibration=None, **b
         duration_s=duration_s,
         stop_at_decision=False,
         boat=BoatUnderWay("cabin", heading_deg=70.0, **boat),
-        aircraft=Aircraft(pose_rate_hz=10, frames=frames),
+        aircraft=Aircraft(pose_rate_hz=10, frames=frames, pointing="camera"),
     )
     return write_log(path, scenario, model, calibration=calibration or Calibration())
 
@@ -120,18 +122,16 @@ def test_unjudged_looks_inside_an_encounter_do_not_split_its_row(tmp_path):
     assert [(row["encounter"], row["looks"]) for row in rows] == expected
 
 
-def test_boats_seen_in_turn_are_labelled_by_the_contacts_that_the_crew_saw(tmp_path, monkeypatch):
-    def in_turn(sync, record):
-        if (advice := record.get("advice")) and advice["contact"] is not None:
-            advice["contact"] = 7 + advice["frame"] % 2
-        return pack(sync, record)
-
-    monkeypatch.setattr("tests.support.field.pack", in_turn)
-    log = tmp_path / "a.nll"
-    seen = {each["time_s"]: each["contact"] for each in fly(log, duration_s=15)[1]}
-    options = "--label", "tug", "-o", tmp_path / "a.npz"
-    assert "contacts 7, 8 are different boats" in command("import", log, *options, status=2)
-    assert {seen[each] for each in imported(log, "--label", "tug", "--contact", 8)[1].time_s} == {8}
+def test_a_survey_is_labelled_by_the_contacts_that_the_crew_saw(tmp_path, model):
+    harbour, log = load_scenario(ROOT / "deploy" / "scenarios" / "harbour.toml"), tmp_path / "a.nll"
+    _, flight = write_log(log, dataclasses.replace(harbour, duration_s=60), model)
+    seen = {each["time_s"]: each["contact"] for each in flight if each["snr_db"] is not None}
+    assert "are different boats" in command(
+        "import", log, "--label", "a", "-o", tmp_path / "a.npz", status=2
+    )
+    first = seen[min(seen)]
+    _, data = imported(log, "--label", "tug", "--contact", first)
+    assert {seen[each] for each in data.time_s} == {first}
 
     rows = list(csv.DictReader(io.StringIO(command("inspect", log, "--labels"))))
     with (tmp_path / "labels.csv").open("w", newline="") as file:
@@ -139,7 +139,7 @@ def test_boats_seen_in_turn_are_labelled_by_the_contacts_that_the_crew_saw(tmp_p
         writer.writeheader()
         writer.writerows(row | {"label": f"boat {row['contact']}"} for row in rows)
     _, data = imported(log, "--labels", tmp_path / "labels.csv")
-    assert len(data) == len(log_looks(str(log))) > 6
+    assert len(data) == len(log_looks(str(log))) == len(seen)
     assert data.label.tolist() == [f"boat {seen[each]}" for each in data.time_s]
 
 
