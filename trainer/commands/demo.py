@@ -13,7 +13,7 @@ from nextlook.onboard.logs.replay import replay, trusted_config
 from nextlook.onboard.recognition.model import Model
 from nextlook.trainer.commands.page_options import add_page_options
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.models.kept_looks import save_beside
+from nextlook.trainer.models.kept_looks import looks_to_keep, save_together
 from nextlook.trainer.models.train import train
 from nextlook.trainer.report.flight_report import write_flight_report
 from nextlook.trainer.rig.flight import fly_and_file, outcome
@@ -63,8 +63,7 @@ def _fly_to_one_boat(out: Path) -> tuple[int, Model]:
     print(f"1. Simulating {LOOKS} looks at each of {', '.join(LIBRARY)}.", flush=True)
     data = stock_looks()
     model = train([data], Options())
-    model.save(out / "model.nlm")
-    save_beside(out / "model.nlm", [data])
+    save_together(out / "model.nlm", model, looks_to_keep(model, [data]))
     accuracy = model.report["validation"]["one_look_accuracy"]
     print(
         f"2. Trained model.nlm. One look is right {accuracy:.0%} of the time: two boats are twins."
