@@ -74,6 +74,7 @@ def _starts_with(path: Path, magic: bytes) -> bool:
 def _model_facts(model: model_file.Model) -> Facts:
     return {
         "kind": "model",
+        "release": model.release,
         "method": model.method,
         "classes": model.classes,
         "features": dataclasses.asdict(model.recipe),

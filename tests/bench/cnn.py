@@ -26,9 +26,9 @@ from nextlook.trainer.scoring.evaluate import draw_encounters
 from nextlook.trainer.world.in_process import fly_in_process
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Formation, Scenario
 from nextlook.trainer.world.world import World
-from tests.bench.accuracy import Outcome, measured, singles
 from tests.bench.planner import TWINS
 from tests.support import nextlook, peak_rss_mb, real_data, simulated
+from tests.support.outcomes import Outcome, measured, singles
 
 FLIGHTS = int(os.environ.get("FLIGHTS", 200))
 BOATS = ("cruiser", "trawler", "patrol")

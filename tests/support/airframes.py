@@ -3,7 +3,7 @@
 import numpy as np
 
 from nextlook.trainer.mesh.geometry.airframes import AIRFRAMES
-from tests.bench.accuracy import Outcome, bearings_only
+from tests.support.outcomes import Outcome, bearings_only
 
 # Five radars stand as evenly as the held-out blocks allow.
 SPACINGS_DEG = ((0,), (0, 180), (0, 120, 240), (0, 90, 180, 270), (0, 60, 150, 210, 300))
