@@ -22,8 +22,7 @@ class TeamEncounter(Encounter):
         self._team = team
         self._fusion = Fusion()
 
-    def observe(self, look: Look, code: Floats | None) -> None:
-        assert code is not None
+    def _take(self, look: Look, code: Floats) -> None:
         self._team.add(look, code[0])
         self.add(look, None)
 
