@@ -99,13 +99,6 @@ class ImageSet(LookSet):
     pixel_m: float | None
 
 
-def load_profiles(*arguments: Any) -> ProfileSet:
-    """Has moved to data_files, and goes from here once its callers follow."""
-    from nextlook.onboard.datasets import data_files
-
-    return data_files.load_profiles(*arguments)
-
-
 def profile_set(arrays: Mapping[str, Any], units: str | None = None) -> ProfileSet:
     """Check arrays named as in a `.npz` profile set, and fill in the optional ones."""
     if arrays.get("profiles") is None:

@@ -50,8 +50,9 @@ def test_imported_looks_give_the_answer_that_the_flight_gave(tmp_path, model):
     assert (set(data.label), set(data.hull), data.calibration["gain_db"]) == ({"Côte"}, {"7"}, 1.5)
     assert heading_error_deg(data).max() < 4
     (answer,) = classify(Mission(model), Looks(model, data), data.encounters())
-    assert (answer["label"], answer["looks"]) == ("cabin", flight[-1]["looks"])
-    assert answer["llr"] == pytest.approx(flight[-1]["llr"], rel=0.05)
+    *_, last = (each for each in flight if each["looks"])
+    assert (answer["label"], answer["looks"]) == ("cabin", last["looks"])
+    assert answer["llr"] == pytest.approx(last["llr"], rel=0.05)
 
 
 def test_an_aspect_that_the_model_guessed_is_not_imported(tmp_path, model):
