@@ -26,8 +26,6 @@ _EDGE_M = 10.0
 _CLEAR_SHARE = 0.3
 # Where a boat will be later than this is a guess.
 _MAX_LEAD_S = 40.0
-# Time for a pilot to act before a boat crosses the stand-off.
-_WARNING_S = 10.0
 _RING = np.exp(1j * np.radians(STEPS * CELL_DEG))
 _STEP_BEFORE = _RING / _RING[:, :1]
 
@@ -122,13 +120,6 @@ class Router:
                 if self._allowed(geometry, ring_m + lead_m):
                     return self.describe(geometry, ring_m + lead_m, bearing_deg(ring_m))
         return None
-
-    def way_out(self, geometry: Geometry) -> Viewpoint | None:
-        """For an aircraft with nowhere to go: back to the viewing range, if the boat comes near."""
-        closest_m = min(abs(geometry.own_m), abs(geometry.own_m - geometry.boat_mps * _WARNING_S))
-        return (
-            self.viewpoint(geometry, 0.0) if closest_m < 1.01 * self._settings.standoff_m else None
-        )
 
     def _catch_up_s(self, point_m: complex, point_mps: complex) -> float:
         """The time to reach a point that moves; for one too fast to catch, where it is now."""

@@ -5,6 +5,7 @@ import dataclasses
 import pytest
 
 from nextlook.onboard.config import Designation
+from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.trainer.rig.expectations import judge
 from nextlook.trainer.rig.serial_rig import Flight, Heard
 from nextlook.trainer.world.faults import Fault
@@ -43,6 +44,7 @@ def test_our_own_pointing_confirms_a_height_only_through_a_narrow_beam(
         duration_s=70,
         stop_at_decision=False,
         aircraft=aircraft,
+        planner=PlannerSettings(max_height_m=25),
         designate=Designation(position_deg=ORIGIN),
         faults=(Fault("empty_sea", 0, 2),),
     )
