@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import re
 import signal
 import time
 from collections.abc import Iterator, Sequence
@@ -50,6 +51,8 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     name, paths = options.sources[0], [Path(each) for each in options.sources]
     if options.baud is not None and not 50 <= options.baud <= 50_000_000:
         raise InputError("--baud must be from 50 to 50000000")
+    if "://" not in name and paths[0].is_fifo():
+        name = f"file://{name}"
     if "://" not in name and name != "-" and not paths[0].is_char_device():
         with serving(read_recording(paths, options.decoder), options):
             signal.pause()
@@ -72,11 +75,11 @@ def serving(source: Live | Recording, options: argparse.Namespace) -> Iterator[P
         raise InputError("--port must be from 0 to 65535")
     if token is None and not is_loopback(host):
         token = new_token()
-    if token is not None and not (
-        len(token) >= _MIN_TOKEN_LETTERS and token.isascii() and token.isprintable()
-    ):
-        raise InputError(f"--token needs at least {_MIN_TOKEN_LETTERS} ASCII letters or digits")
-    server = PageServer(source, token and token.strip())
+    if token is not None and not re.fullmatch(f"[!-~]{{{_MIN_TOKEN_LETTERS},}}", token):
+        raise InputError(
+            f"--token needs at least {_MIN_TOKEN_LETTERS} ASCII characters, and no space"
+        )
+    server = PageServer(source, token)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), server.listening(host, options.port) as port:
         everywhere = host in ("0.0.0.0", "::", "")

@@ -52,6 +52,11 @@ class Board:
     """Remembers the little that outlasts a line: the trail, the last known places, the reply."""
 
     def __init__(self) -> None:
+        #: Counts up whenever the loop's clock starts again.
+        self.launch = 0
+        self._forget()
+
+    def _forget(self) -> None:
         self.scene = BLANK_SCENE
         #: The number of the loop's latest reply.
         self.replies = 0
@@ -66,7 +71,12 @@ class Board:
             replies = int(advice["reply"]["number"]) if advice["reply"] else 0
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             return False
-        time_s = scene["time_s"]
+        time_s, before_s = scene["time_s"], self.scene["time_s"]
+        # A frame's time can lie a little before the last line's. A larger step is a new launch.
+        if before_s is not None and time_s < before_s - scene["life_s"]:
+            self.launch += 1
+            self._forget()
+            return self.take(advice, health)
         if advice["status"] not in FAULTS:
             self._looked_s = time_s
         # The first line heard may repeat the reply to a command of long ago.

@@ -114,17 +114,15 @@ class Live:
         return scene
 
     def _advise(self, advice: Advice, now_s: float) -> bool:
-        board, health = self._board, self._receiver.health
-        before_s, replies = board.scene["time_s"], board.replies
-        if not board.take(advice, health):
+        board = self._board
+        launch, replies = board.launch, board.replies
+        if not board.take(advice, self._receiver.health):
             return False
-        time_s = board.scene["time_s"]
-        # A frame's time can lie a little before the last line's. A larger step is a new launch.
-        if before_s is not None and time_s < before_s - board.scene["life_s"]:
-            self._board, self._offset_s = Board(), math.inf
-            self._board.take(advice, health)
+        if board.launch != launch:
+            self._offset_s = math.inf
         elif board.replies != replies:
             self._waiting = None
+        time_s = board.scene["time_s"]
         self._offset_s = min(self._offset_s + _DRIFT * (now_s - self._line_s), now_s - time_s)
         self._line_s = now_s
         return True

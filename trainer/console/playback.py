@@ -35,6 +35,8 @@ class Recording:
         board = Board()
         for advice, health in lines:
             if board.take(advice, health):
+                if board.launch:
+                    raise InputError(f"{name}: holds more than one launch; give one")
                 scene, self._setup = board.scene | {"setup": None}, board.scene["setup"]
                 # A frame's time can lie just before that of the line before it.
                 self._times_s.append(max([board.scene["time_s"], *self._times_s[-1:]]))

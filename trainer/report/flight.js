@@ -208,7 +208,7 @@ const span = [times[0] - flight.frame_s / 2, flight.end_s + flight.frame_s / 2];
 const stripsHeight = STRIPS.reduce((sum, strip) => sum + MARGIN.title + strip.height, MARGIN.axis);
 // Drawn once for each width and contact, so that scrubbing only moves the cursor.
 const strips = document.createElement("canvas");
-const stripEnds = () => [MARGIN.left, element("timeline").clientWidth - MARGIN.right];
+const stripEnds = () => [MARGIN.left, Math.max(element("timeline").clientWidth, 200) - MARGIN.right];
 
 function drawStrips() {
   const [left, right] = stripEnds();

@@ -41,7 +41,8 @@ def served(token=None):
         yield port, sent
 
 
-def test_orders_come_only_from_the_page_and_only_well_formed():
+def test_orders_come_only_from_the_page_and_only_well_formed(monkeypatch):
+    monkeypatch.setattr("nextlook.trainer.console.server._ORDER_INTERVAL_S", 3600)
     with served() as (port, sent):
         for status, body, headers in [
             (403, ORDER, JSON | {"Origin": "http://other.example"}),
@@ -57,6 +58,7 @@ def test_orders_come_only_from_the_page_and_only_well_formed():
             assert ask(port, "/command", body, **headers)[0] == status
         assert not sent
         assert ask(port, "/command", ORDER, **JSON, Origin=f"http://127.0.0.1:{port}")[0] == 202
+        assert ask(port, "/command", ORDER, **JSON)[0] == 429
         assert sent == [b"restart\n"]
         assert ask(port, "/view", Host="127.0.0.1.other.example")[0] == 403
         assert [ask(port, path)[0] for path in ("/../guard.py", "/..%2fguard.py")] == [404, 404]
