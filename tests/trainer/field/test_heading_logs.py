@@ -157,6 +157,13 @@ def test_a_logger_in_local_time_is_set_right_by_the_receiver(tmp_path, form, not
     assert ["+3600 s" in note for note in log.notes] == [True] * notes
 
 
+def test_garbled_sentences_are_counted_and_passed_over(tmp_path):
+    text = nmea(gyro, lambda t, text: f"{moment(t)} {text}")
+    log = read(tmp_path, "b.nmea", text.replace(",350.0", ",150.0").replace(",10.0,T*", ",10.0,T"))
+    assert worst_deg(log) < 0.01
+    assert log.notes[0].endswith("passed over: 2")
+
+
 def test_slow_fixes_date_a_steady_compass(tmp_path):
     log = read(tmp_path, "b.nmea", nmea(with_fixes(gyro, every=20)))
     assert worst_deg(log) < 0.01

@@ -34,10 +34,10 @@ _AROUND_STAMP = ' \t\r\n,;"\xef\xbb\xbf'
 
 
 def read_nmea(path: Path, settings: LogSettings) -> Rows:
-    stamps, fixes = [], []
+    stamps, fixes, notes = [], [], list[str]()
     # For each sentence's address: its row, its own time, its heading, and whether that is true.
     headings: dict[str, list[tuple[int, float | None, float, bool]]] = defaultdict(list)
-    for row, (address, stamp, sample) in enumerate(_samples(path)):
+    for row, (address, stamp, sample) in enumerate(_samples(path, notes)):
         stamps.append(stamp)
         if isinstance(sample, Position):
             fixes.append((row, sample.time_s, sample.lat_deg, sample.lon_deg, sample.alt_m))
@@ -49,7 +49,6 @@ def read_nmea(path: Path, settings: LogSettings) -> Rows:
     timed = {address: as_rows(each, 4) for address, each in headings.items()}
     dated = fixed[np.isfinite(fixed[:, 1]), :2]
     stamp_s = line_stamps.stamps_s(stamps, settings, needed=not len(dated))
-    notes: list[str] = []
     if np.isfinite(stamp_s).sum() > len(stamps) / 2:
         notes += _date_by_stamps([fixed, *timed.values()], dated, stamp_s)
     elif len(dated):
@@ -66,9 +65,9 @@ def read_nmea(path: Path, settings: LogSettings) -> Rows:
     return Rows(chosen, fixed[:, 1:], True, (*notes, *disagreements))
 
 
-def _samples(path: Path) -> Iterator[tuple[str, str, Sample]]:
+def _samples(path: Path, notes: list[str]) -> Iterator[tuple[str, str, Sample]]:
     """Each with its sentence's address, and whatever else was on its line."""
-    decoder, checked = NmeaDecoder(), set()
+    decoder, checked, garbled = NmeaDecoder(), set(), 0
     known: dict[str, list[Sample]] = {}
     # Latin-1 takes any byte, so line noise costs only its own sentence.
     with path.open(encoding="latin-1") as file:
@@ -78,16 +77,21 @@ def _samples(path: Path) -> Iterator[tuple[str, str, Sample]]:
                 if checksum:
                     checked.add(address)
                 elif address in checked:
+                    garbled += 1
                     continue
                 if (samples := known.get(match[0])) is None:
                     # Old instruments send no checksum.
                     sentence = f"${body}{checksum or '*' + calc_checksum(body)}\r\n"
+                    skipped_bytes = decoder.skipped_bytes
                     samples = decoder.feed(sentence.encode("latin-1"))
-                    if address.endswith(_SELF_CONTAINED):
+                    garbled += decoder.skipped_bytes > skipped_bytes
+                    if samples and address.endswith(_SELF_CONTAINED):
                         known[match[0]] = samples
                 beside = line[: match.start()] or line[match.end() :]
                 stamp = "" if "$" in beside else beside.strip(_AROUND_STAMP)
                 yield from ((address, stamp, sample) for sample in samples)
+    if garbled:
+        notes.append(f"garbled sentences were passed over: {garbled}")
 
 
 def _date_by_stamps(tables: list[Floats], dated: Floats, stamp_s: Floats) -> list[str]:
