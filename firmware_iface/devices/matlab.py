@@ -1,5 +1,6 @@
 """The arrays of numbers in the bytes of a MATLAB file. It needs the `train` extra."""
 
+import contextlib
 import io
 import math
 import warnings
@@ -31,8 +32,10 @@ def numeric_arrays(content: bytes, max_bytes: int) -> dict[str, NDArray[Any]]:
 
 
 def _classic_arrays(file: io.BytesIO, max_bytes: int) -> Iterator[tuple[str, NDArray[Any]]]:
-    shapes = [shape for _, shape, _ in scipy.io.whosmat(file)]
-    _check_size(_BYTES_PER_VALUE * sum(map(math.prod, shapes)), max_bytes)
+    # scipy cannot size a file that holds an object.
+    with contextlib.suppress(TypeError):
+        shapes = [shape for _, shape, _ in scipy.io.whosmat(file)]
+        _check_size(_BYTES_PER_VALUE * sum(map(math.prod, shapes)), max_bytes)
     for name, value in scipy.io.loadmat(file).items():
         yield name, np.asarray(value)
 

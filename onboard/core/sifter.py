@@ -89,5 +89,5 @@ class Sifter:
             )
         around_m = search.around_m and (search.around_m[0] - self._offset_m, search.around_m[1])
         return native.encode_frame(
-            sifted(frame, self._scanner.scan(frame, search.rate_mps, around_m))
+            sifted(frame, self._scanner.scan(frame, search.rate_mps, around_m, search.length_m))
         )

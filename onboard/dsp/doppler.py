@@ -227,7 +227,7 @@ def _doppler_sums(
         parts = frame.unpack(
             _real_filters(chirps, first_bin, rows) @ frame.samples.astype(np.float32)
         )
-        sums = parts[rows:] * np.complex64(1j)
+        sums: Complexes = parts[rows:] * np.complex64(1j)
         sums += parts[:rows]
         sums *= window
         return sums

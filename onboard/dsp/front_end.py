@@ -129,27 +129,26 @@ def _band_pass(length: int, block: int, centre_bin: int) -> Floats:
 def _decimate(samples: NDArray[Any], block: int, centre_bin: int) -> Complexes:
     """Band-pass each chirp about `centre_bin` and keep one sample per block.
 
-    The last few of each chirp run into the next one; the window gives them no weight.
+    The filter is _TAPS blocks long, so output n is the sum over k of its piece k times block
+    n + k. The last few of each chirp run into the next one; the window gives them no weight.
     """
-    taps = _band_pass(samples.shape[1], block, centre_bin)
-    blocks = samples.reshape(-1, block)
-    count = len(blocks)
-    # Each tap's real and imaginary share of each block, and a margin for the last blocks.
-    kind = np.complex64 if samples.dtype.kind == "c" else np.float32
-    parts = np.empty((2 * _TAPS, count + _TAPS), kind)
-    parts[:, count:] = 0
-    step = _CACHED_SAMPLES // block
+    if samples.dtype.kind == "c":
+        return _decimate(samples.real, block, centre_bin) + np.complex64(1j) * _decimate(
+            samples.imag, block, centre_bin
+        )
+    pieces, blocks = _band_pass(samples.shape[1], block, centre_bin), samples.reshape(-1, block)
+    count, step = len(blocks), _CACHED_SAMPLES // block
+    # The real and imaginary part of every piece times every block, and zeros past the last block.
+    products = np.empty((2 * _TAPS, count + _TAPS), np.float32)
+    products[:, count:] = 0
     for start in range(0, count, step):
         rows = slice(start, min(start + step, count))
-        np.matmul(taps, blocks[rows].astype(kind).T, out=parts[:, rows])
-    row_bytes, item_bytes = parts.strides
-    strides = 2 * row_bytes + item_bytes, row_bytes, item_bytes
-    real, imaginary = np.add.reduce(np.ndarray((_TAPS, 2, count), kind, parts, 0, strides))
+        np.matmul(pieces, blocks[rows].astype(np.float32).T, out=products[:, rows])
+    total = products[:2, :count]
+    for k in range(1, _TAPS):
+        total += products[2 * k : 2 * k + 2, k : k + count]
     series = np.empty(count, np.complex64)
-    if kind is np.float32:
-        series.real, series.imag = real, imaginary
-    else:
-        series[:] = real + 1j * imaginary
+    series.real, series.imag = total
     return series.reshape(len(samples), -1)
 
 

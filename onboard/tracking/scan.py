@@ -22,6 +22,8 @@ _GATE_STEP_BINS = 16
 # A ship may be longer than any in the library. The floor is taken over twice this length, of which
 # a ship of 65 m still leaves the quarter that it needs.
 _STRANGER_M = 45.0
+# A boat that was measured from the side is longer from ahead.
+_LENGTH_MARGIN = 2.0
 # The image of an echo is at least 20 dB under it, in any receiver fit for use.
 _IMAGE_RATIO = 0.01
 
@@ -68,6 +70,7 @@ class Search:
 
     rate_mps: float = 0.0
     around_m: tuple[float, float] | None = None
+    length_m: float = 0.0
 
 
 Echoes = IfFrame | Profile | Picture
@@ -107,12 +110,19 @@ class Scanner:
     def longest_m(self, bin_m: float) -> float:
         return self._max_length_m or self.model_span_bins // 2 * (self.model_bin_m or bin_m)
 
-    def scan(self, frame: Echoes, rate_mps: float, around_m: tuple[float, float] | None) -> Scan:
+    def scan(
+        self,
+        frame: Echoes,
+        rate_mps: float,
+        around_m: tuple[float, float] | None,
+        length_m: float = 0.0,
+    ) -> Scan:
         """Search all ranges, or enough about (centre, reach) to hold a target and its floor.
 
-        `rate_mps` is how fast the apparent range is expected to grow.
+        `rate_mps` is how fast the apparent range is expected to grow. `length_m` is the boat's,
+        once that is known; until then there is room for a ship.
         """
-        bin_m, self.last_search = self.bin_m(frame), Search(rate_mps, around_m)
+        bin_m, self.last_search = self.bin_m(frame), Search(rate_mps, around_m, length_m)
         if isinstance(frame, Picture):
             # An imaging radar has found the range itself.
             found = [Detection(0, 0.0, 1, 1.0, 1.0)] * frame.holds_target
@@ -126,7 +136,8 @@ class Scanner:
         longest_bins = round(self.longest_m(bin_m) / bin_m)
         gap_bins = min(longest_bins, round(LONGEST_BINS * (self.model_bin_m or bin_m) / bin_m)) // 3
         if self._max_length_m is None:
-            longest_bins = max(longest_bins, min(round(_STRANGER_M / bin_m), bins // 4))
+            room_m = _LENGTH_MARGIN * length_m or _STRANGER_M
+            longest_bins = max(longest_bins, min(round(room_m / bin_m), bins // 4))
 
         gate, near = range(bins), None
         if around_m is not None:

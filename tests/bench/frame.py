@@ -12,10 +12,14 @@ import scipy.signal
 from skl2onnx import to_onnx
 from sklearn.svm import SVC, LinearSVC
 
-from nextlook.firmware_iface.native import NativeDecoder
+from nextlook.firmware_iface.events import Received
 from nextlook.firmware_iface.samples import IfFrame
 from nextlook.onboard.core.adviser import Adviser
+from nextlook.onboard.core.intake import SILENT_FRAMES
+from nextlook.onboard.core.pipeline import Pipeline
+from nextlook.onboard.core.senses import Senses
 from nextlook.onboard.datasets.classify import Looks
+from nextlook.onboard.dsp.front_end import range_profile
 from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.models.train import train
@@ -29,64 +33,82 @@ REPEATS = 15
 
 
 class Baseline:
-    """The paper's chain in float64. It neither aligns chirps, nor tracks, nor plans."""
+    """The paper's chain in float32. It neither aligns chirps, nor tracks, nor plans."""
 
     def __init__(self, features, labels):
-        self.window = scipy.signal.get_window("hann", Radar().samples_per_chirp)
-        self.svm = SVC(kernel="linear").fit(features, labels)
+        self.window = scipy.signal.get_window("hann", Radar().samples_per_chirp).astype(np.float32)
+        svm = SVC(kernel="linear").fit(features, labels)
+        self.weights, self.bias = svm.coef_[0].astype(np.float32), svm.intercept_[0]
+
+    def profile(self, samples):
+        spectra = scipy.fft.rfft(samples * self.window, axis=1, overwrite_x=True)
+        return np.square(np.abs(spectra)).mean(axis=0)
 
     def __call__(self, samples):
-        power = (np.abs(scipy.fft.rfft(samples * self.window, axis=1)) ** 2).mean(axis=0)
+        power = self.profile(samples)
         peak = 50 + power[50:-50].argmax()
         crop = 10 * np.log10(power[peak - 25 : peak + 25])
         spectrum = np.abs(scipy.fft.rfft((crop - crop.min()) / np.ptp(crop), norm="forward"))
-        return self.svm.predict(spectrum[None])
+        return spectrum @ self.weights + self.bias > 0
 
 
 def recorded_flight(model, design):
-    """The samples of a closed-loop flight, so that each repeat tracks and plans for real."""
+    """The bytes of a closed-loop flight, so that each repeat tracks and plans for real."""
     boat = BoatUnderWay(design, heading_deg=70, reports="ahrs")
     world = World(Scenario(seed=3, boat=boat, aircraft=Aircraft(bearing_deg=280)))
     config = world.config(defaultdict(str))
-    adviser, samples = Adviser(config, model), []
+    pipeline, events = Pipeline(config, model), []
     for _ in range(FRAMES):
         for burst in world.step():
-            for sample in NativeDecoder().feed(burst.data):
-                if isinstance(sample, IfFrame):
-                    samples.append((None, burst.time_s - Radar().burst_s / 2, sample))
-                    world.follow(adviser.advise(sample, samples[-1][1]))
-                else:
-                    samples.append((config.inputs[burst.port], burst.time_s, sample))
-                    adviser.navigation.add(*samples[-1])
-    return config, samples
+            events.append(Received(*burst))
+            for advice in pipeline.handle(events[-1]):
+                world.follow(advice)
+    return config, events
+
+
+def spent_s(job, *arguments):
+    """Processor time, which other processes do not add to."""
+    start_s = time.process_time()
+    job(*arguments)
+    return time.process_time() - start_s
 
 
 def time_frames(model, design, baseline):
-    """Mean seconds for a frame while tracking: ours, and the baseline's on the same frames."""
-    config, samples = recorded_flight(model, design)
-    ours, theirs = [], []
+    """Mean seconds while tracking: our frame and front end, then the baseline's two."""
+    config, events = recorded_flight(model, design)
+    radar, repeats = config.radar, []
+
+    def advise(frame, time_s):
+        advice = adviser.advise(frame, time_s)
+        advice["expires_s"] = time_s + SILENT_FRAMES * radar.frame_interval_s
+        adviser.complete(advice, time_s)
+        statuses.append(advice["status"])
+
     for _ in range(REPEATS):
-        adviser, frames = Adviser(config, model), []
-        for source, time_s, sample in samples:
-            if source is None:
-                frames.append((sample, time_s))
-            else:
-                adviser.navigation.add(source, time_s, sample)
-                continue
-            # Both sides get their frame fresh in cache, as it comes from a decoder.
-            sample.samples = sample.samples.copy()
-            start_s = time.perf_counter()
-            advice = adviser.advise(sample, time_s)
-            ours.append(time.perf_counter() - start_s)
-            assert advice["status"] == "ok"
-        for frame, _ in frames:
-            fresh = frame.samples.copy()
-            start_s = time.perf_counter()
-            baseline(fresh)
-            theirs.append(time.perf_counter() - start_s)
-    # The first frame is the acquisition. The median over repeats sheds other processes' noise.
-    ours, theirs = (np.median(np.reshape(each, (REPEATS, -1)), axis=0) for each in (ours, theirs))
-    return ours[1:].mean(), theirs[1:].mean()
+        adviser, statuses, ours, looks = Adviser(config, model), [], [], []
+        senses = Senses(config, adviser.navigation)
+        for time_s, frame in (each for event in events for each in senses.take(event)):
+            if isinstance(frame, IfFrame):
+                # Both sides get their frame fresh in cache, as it comes from a decoder.
+                frame.samples = frame.samples.copy()
+                ours.append(spent_s(advise, frame, time_s))
+                search = adviser.scanner.last_search
+                scan = adviser.scanner.scan(
+                    frame, search.rate_mps, search.around_m, search.length_m
+                )
+                first = round(scan.start_m / scan.bin_m)
+                walk_bins = search.rate_mps * radar.chirp_interval_s / scan.bin_m
+                looks.append((frame.samples, walk_bins, range(first, first + len(scan.power))))
+        front_end = [spent_s(range_profile, samples.copy(), *rest) for samples, *rest in looks]
+        theirs = [
+            [spent_s(job, look[0].copy()) for look in looks] for job in (baseline, baseline.profile)
+        ]
+        repeats.append([ours, front_end, *theirs])
+    # The first frame is the acquisition, and one that misses the boat is quick for no merit.
+    counted = [index for index, status in enumerate(statuses) if index and status == "ok"]
+    assert len(counted) > FRAMES / 2, statuses
+    # The median over repeats sheds other processes' noise.
+    return np.median(repeats, axis=0)[:, counted].mean(axis=1)
 
 
 def time_svm(model, features, labels):
@@ -136,10 +158,12 @@ def speedups():
     baseline = Baseline(features, data.label)
     auto = train([simulated(["cabin", "dinghy", "launch", "launch-twin"], looks=720)], Options())
     for prefix, model, design in (("sector_", paper["sector"], "cabin"), ("", auto, "launch")):
-        ours_s, theirs_s = time_frames(model, design, baseline)
+        ours_s, front_s, theirs_s, their_front_s = time_frames(model, design, baseline)
         yield f"{prefix}frame_ms", 1e3 * ours_s, "ms"
         yield f"{prefix}baseline_frame_ms", 1e3 * theirs_s, "ms"
         yield f"{prefix}frame_speedup", theirs_s / ours_s, "ratio"
+    yield "front_end_ms", 1e3 * front_s, "ms"
+    yield "front_end_speedup", their_front_s / front_s, "ratio"
     return data, features, paper, auto
 
 

@@ -16,6 +16,8 @@ RAW = {"sync": "A55A", "chirps": 2, "samples_per_chirp": 4, "header_bytes": 14}
 OPTIONS = {
     "ti-mmwave": {"cfg": messages.TI_CFG},
     "raw": RAW | {"sample_type": "float32", "time_offset": 2, "azimuth_offset": 6},
+    "dca1000": {"chirps": 2, "samples_per_chirp": 16},
+    "cube": {"axes": "frame,receiver,chirp,sample"},
 }
 
 
@@ -72,6 +74,8 @@ _NATIVE = [
     | _MATRIX
     | _ANGLES,
 ]
+_NPY_HEADER = b"{'descr': '<u2', 'fortran_order': False, 'shape': (2, 2, 2, 16), }\n"
+_NPY = b"\x93NUMPY\1\0" + struct.pack("<H", len(_NPY_HEADER)) + _NPY_HEADER + bytes(range(256))
 _XSENS_ITEMS = {
     0x1060: bytes(4),
     0x1010: struct.pack(">IH6B", 0, 2024, 1, 2, 3, 4, 5, 7),
@@ -105,6 +109,9 @@ SEEDS = {
     "xsens": [b"".join(messages.xsens_item(*each) for each in _XSENS_ITEMS.items())],
     "ti-mmwave": [messages.ti_frame(range(256)), messages.ti_frame(None, platform=0xA1443)],
     "raw": [b"\xa5\x5a" + bytes(44)] * 2,
+    "dca1000": [bytes(range(256)) * 2] * 4,
+    "cube": [_NPY],
+    "infineon": [_NPY],
     "operator": [b"restart\n", b"range 1 2\n", b"position 1.5, 2\n", b"mmsi 5\n", b"any\n"],
 }
 

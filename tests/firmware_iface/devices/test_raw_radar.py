@@ -163,3 +163,27 @@ def test_bad_options(options, cause):
 @given(edits)
 def test_damage_stays_in_range(changes):
     assert decode("raw", edited(WITH_HEADER, changes) + WITH_HEADER, **HEADER)[-1].sequence == 513
+
+
+@pytest.mark.parametrize(
+    ("turns", "channels_turn", "order"),
+    [
+        ("sample", "sample", (0, 2, 1, 3)),
+        ("channels", "sample", (0, 2, 3, 1)),
+        ("chirp", "chirp", (0, 1, 3, 2)),
+    ],
+)
+def test_frames_without_a_sync_word_keep_every_channel(turns, channels_turn, order):
+    words = np.arange(2 * 3 * 4 * 2, dtype="<i2").reshape(2, 3, 4, 2)
+    options = {"chirps": 2, "samples_per_chirp": 4, "channels": 3, "components": "iq"}
+    options |= {"components_alternate": turns, "channels_alternate": channels_turn}
+    frames = decode_every_way("raw", 2 * words.transpose(order).tobytes() + b"odd", **options)
+    assert [each.sequence for each in frames] == [0, 1]
+    assert np.array_equal(frames[1].unpack(frames[1].samples)[:, 0], words @ [1, 1j])
+
+
+def test_pairs_of_i_then_pairs_of_q():
+    options = {"components_alternate": "pair", "channels_alternate": "chirp", "components": "iq"}
+    data = np.arange(8, dtype="<i2").tobytes()
+    (decoded,) = decode_every_way("raw", data, chirps=1, samples_per_chirp=4, **options)
+    assert decoded.samples.tolist() == [[2j, 1 + 3j, 4 + 6j, 5 + 7j]]

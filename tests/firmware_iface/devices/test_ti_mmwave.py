@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,8 @@ from pytest import approx
 from nextlook.firmware_iface.decoder import make_decoder
 from nextlook.firmware_iface.devices import ti_cfg
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.config import Config
+from nextlook.onboard.tracking.scan import Scanner
 from tests.support import real_data
 from tests.support.messages import TI_CFG, TI_MAGIC, ti_frame
 from tests.support.streams import (
@@ -163,3 +167,39 @@ def test_a_damaged_cfg_is_refused_or_stays_in_range(line, changes):
         assert "radar .cfg" in str(error)
     else:
         assert len(profiles) == 1
+
+
+LOW_POWER_CFG = "channelCfg 7 3 0\nchirpComnCfg 8 0 0 256 4 28 0\nchirpTimingCfg 6 63 0 75 60\n"
+
+
+@pytest.mark.parametrize("platform", [0xA6432, 0xA1432])
+def test_the_low_power_chips_send_magnitudes_of_half_their_bins(platform):
+    magnitudes = 1000 * np.arange(128, dtype="<u4")
+    body = struct.pack("<iII", -1, 302, 512) + magnitudes.tobytes() + bytes(16)
+    data = TI_MAGIC + struct.pack("<7I", 0x05030002, 36 + len(body), platform, 7, 0, 0, 1) + body
+    (profile,) = decode_every_way("ti-mmwave", data, cfg=LOW_POWER_CFG)
+    assert profile.power == approx(magnitudes.astype(float) ** 2)
+    # c × 12.5 Msps / (2 × 75 MHz/µs × 256)
+    assert (profile.range_bin_m, profile.negative_bins) == (approx(0.097589, rel=1e-4), 0)
+
+
+@pytest.mark.parametrize(
+    ("data", "complaint"),
+    [
+        (ti_frame(WORDS, version=0x04040001, platform=0x2944), "version 4.4 on chip 2944"),
+        (ti_frame(None), "no range profile"),
+    ],
+    ids=["version", "profile"],
+)
+def test_a_stream_that_gives_nothing_says_why(data, complaint):
+    decoder = make_decoder("ti-mmwave", {})
+    assert decoder.feed(2 * data) == [] and complaint in decoder.complaint
+    assert decoder.feed(2 * ti_frame(WORDS)) and decoder.complaint is None
+
+
+def test_leakage_at_negative_frequencies_is_no_target():
+    bins = np.arange(256)
+    words = 2000 + 900 * np.exp(-np.minimum(bins, 256 - bins) / 4) + 600 * (abs(bins - 60) < 2)
+    (profile,) = decode("ti-mmwave", ti_frame(words), cfg=TI_CFG)
+    found = Scanner(Config(), None).scan(profile, 0.0, None).detections
+    assert [each.first_bin for each in found] == [59]

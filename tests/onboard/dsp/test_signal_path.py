@@ -133,3 +133,23 @@ def test_finer_bins_are_averaged_and_coarser_ones_refused():
     assert resample(np.ones((1, 100), np.float32), 0.77) == pytest.approx(np.ones((1, 77)))
     with pytest.raises(InputError, match=r"0\.75 m are too coarse"):
         locate(fine, 0.75, 0.375)
+
+
+@pytest.mark.parametrize("length_bins", [13, 50, 160])
+def test_a_boat_of_any_length_is_one_return_in_spiky_clutter(length_bins):
+    """K-distributed with shape 0.5, 20 dB over the noise, and its spikes 30 dB under the boat."""
+    others = 0
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        profile = noise(2000, seed) * (1 + 100 * rng.gamma(0.5, 2, 2000))
+        profile[1000 : 1000 + length_bins] += 1e6 * rng.gamma(2, 0.5, length_bins)
+        *spikes, boat = sorted(detect(profile, 16, 120, gap_bins=21), key=lambda each: each.energy)
+        assert abs(boat.first_bin - 1000) <= 1 and abs(boat.length_bins - length_bins) <= 2
+        others += len(spikes)
+    assert others <= 1
+
+
+def test_an_echo_on_the_skirt_of_the_leakage_is_found():
+    profile = noise(128) + 1e7 * 0.4 ** np.arange(128)
+    profile[12:15] += 1e5
+    assert [each.first_bin for each in detect(profile, blind_bins=3)] == [12]
