@@ -34,7 +34,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/demo.stamp: pyproject.toml requirements-dev.txt | $(BIN)/pip
-	$(PIP) --editable '.[console,train]' >&2
+	$(PIP) --editable '.[console,devices,train]' >&2
 	touch $@
 
 .venv/dev.stamp: pyproject.toml requirements-dev.txt | $(BIN)/pip

@@ -27,7 +27,7 @@ COMMANDS = {
     "classify": ("nextlook.onboard.commands.classify:main", "classify the looks in a file"),
     "evaluate": ("nextlook.trainer.commands.evaluate:main", "score a model on labelled profiles"),
     "report": ("nextlook.trainer.commands.report:main", "a page of figures on a model or flight"),
-    "export": ("nextlook.trainer.commands.export:main", "a flight log as CSV, GeoJSON or MCAP"),
+    "export": ("nextlook.trainer.commands.export:main", "a flight as CSV, GeoJSON, KML or MCAP"),
     "inspect": ("nextlook.onboard.commands.inspect:main", "describe a model, data set or log"),
     "simulate": ("nextlook.trainer.commands.simulate:main", "write a simulated data set"),
     "assess": ("nextlook.trainer.commands.assess:main", "would this radar tell these boats apart?"),

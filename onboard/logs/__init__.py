@@ -1,0 +1,1 @@
+"""Recording a flight, and replaying it."""
