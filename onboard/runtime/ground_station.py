@@ -1,6 +1,7 @@
 """The ground's end of each kind of output: bytes to whole lines of advice, commands to bytes."""
 
 import json
+import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -119,9 +120,11 @@ class NativeStation(GroundStation):
 
 
 def _mavlink_station() -> GroundStation:
-    from nextlook.onboard.runtime.mavlink.whole_advice import MavlinkStation
-
-    return MavlinkStation()
+    """Named by a string, as it needs an extra."""
+    kind: type[GroundStation] = pkgutil.resolve_name(
+        "nextlook.onboard.runtime.mavlink.whole_advice:MavlinkStation"
+    )
+    return kind()
 
 
 #: By the `format` of the output that they read.

@@ -19,6 +19,7 @@ ORDER = [
 BASE = {"msgpack", "numpy", "serial", "nextlook", *sys.stdlib_module_names}
 ALLOWED = {
     "firmware_iface": BASE | {"pyais", "pymavlink", "pynmeagps"},
+    "firmware_iface.devices.matlab": BASE | {"h5py", "pymatreader", "scipy"},
     "onboard": BASE | {"onnxruntime", "pymavlink", "shapely"},
 }
 
@@ -66,7 +67,7 @@ def test_no_modules_import_each_other():
 
 def test_flight_code_imports_only_its_own_libraries():
     for module, tree in SOURCE.items():
-        if allowed := ALLOWED.get(module.partition(".")[0]):
+        if allowed := ALLOWED.get(module) or ALLOWED.get(module.partition(".")[0]):
             assert {name.partition(".")[0] for name in imports(tree)} <= allowed, module
 
 
