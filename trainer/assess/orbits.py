@@ -97,8 +97,12 @@ class Orbits:
 
     def _batches(self, setting: Setting) -> list[LookBatch]:
         slant_m = math.hypot(setting.range_m, setting.height_m)
+        spread = reach.spread_for(self.config, (slant_m, slant_m))
+        # An orbit towards greater aspects takes the aircraft to its left, at full speed.
+        leftward_mps = min(spread.sideways_mps)
         spread = dataclasses.replace(
-            reach.spread_for(self.config, (slant_m, slant_m)),
+            spread,
+            sideways_mps=(leftward_mps, leftward_mps),
             height_m=(setting.height_m, setting.height_m),
             wave_height_m=(setting.wave_height_m, setting.wave_height_m),
         )

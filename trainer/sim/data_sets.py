@@ -38,8 +38,8 @@ class Spread:
     #: Above the water. If given, it and the range set the depression.
     height_m: tuple[float, float] | None = bounded(None, 0, 1e5)
     wave_height_m: tuple[float, float] = bounded((0.1, 0.6), 0, 6)
-    #: The aircraft crosses the line of sight at up to this, which spreads a boat's Doppler.
-    speed_mps: float = bounded(0.0, 0, 300)
+    #: The aircraft's speed across the line of sight, which spreads a boat's Doppler.
+    sideways_mps: tuple[float, float] = bounded((0.0, 0.0), -300, 300)
     #: Instead of what the radar equation gives.
     snr_db: tuple[float, float] | None = bounded(None, -20, 60)
     #: Evenly spaced round the boat. Their looks make one encounter.
@@ -53,7 +53,10 @@ class Spread:
 
 #: Where drones fly with the paper's radar: from just over the masts to the usual legal ceiling.
 FLOWN = Spread(
-    range_m=(400.0, 1200.0), height_m=(15.0, 120.0), wave_height_m=(0.1, 1.0), speed_mps=15.0
+    range_m=(400.0, 1200.0),
+    height_m=(15.0, 120.0),
+    wave_height_m=(0.1, 1.0),
+    sideways_mps=(-15.0, 15.0),
 )
 
 
@@ -109,7 +112,7 @@ def _echoes(survey: LookBatch) -> Iterator[tuple[View, Echo]]:
                 range_m,
                 depression_deg,
                 pointing_error_deg=complex(*rng.normal(0, POINTING_SIGMA_DEG, 2)),
-                sideways_mps=given.speed_mps * courses.uniform(-1, 1),
+                sideways_mps=courses.uniform(*given.sideways_mps),
             )
             echo = Echo(given.radar, Sea(rng.uniform(*given.wave_height_m)), target, view, rng)
             if given.snr_db is not None:

@@ -107,8 +107,9 @@ def spread_for(config: Config, range_m: tuple[float, float]) -> Spread:
         top_m = min(planner.max_height_m, max(_STEEPEST_SINE * near_m, planner.min_height_m))
         # So close that no permitted height would do, it is a bench: keep to shallow angles.
         heights_m = (planner.min_height_m, top_m) if top_m < near_m else (near_m / 40, near_m / 4)
-        return dataclasses.replace(spread, height_m=heights_m, speed_mps=planner.speed_mps)
-    spread = dataclasses.replace(spread, speed_mps=0.0)
+        sideways_mps = -planner.speed_mps, planner.speed_mps
+        return dataclasses.replace(spread, height_m=heights_m, sideways_mps=sideways_mps)
+    spread = dataclasses.replace(spread, sideways_mps=(0.0, 0.0))
     height_m = (config.own.alt_m or 0) - (config.target.alt_m or 0)
     if 0 < height_m < _STEEPEST_SINE * near_m:
         return dataclasses.replace(spread, height_m=(height_m, height_m))

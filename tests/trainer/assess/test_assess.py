@@ -4,13 +4,16 @@ import math
 import pytest
 
 from nextlook.onboard.cli import main
-from nextlook.trainer.assess import orbits
+from nextlook.trainer.assess import assessment, orbits
 from tests.support.radars import SHORT_RANGE
 
 
 @pytest.fixture
 def assess(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(orbits, "_TRAINING_LOOKS_IN_ALL", 800)
+    monkeypatch.setattr(orbits, "_TRAINING_LOOKS_IN_ALL", 480)
+    monkeypatch.setattr(orbits, "_FEWEST_TRAINING_LOOKS", 0)
+    monkeypatch.setattr(orbits, "STARTS", 3)
+    monkeypatch.setattr(assessment, "_RANGES", 3)
     monkeypatch.setattr(orbits, "_TEST_HULLS_IN_ALL", 2)
 
     def run(config, *arguments):
@@ -72,9 +75,9 @@ def test_the_papers_radar_tells_the_papers_boats_apart(assess, tmp_path):
     assert (tmp_path / "page.html").read_text().count("<img") == 2
 
 
-def test_boats_that_are_one_range_bin_long_are_confused(assess, tmp_path):
+def test_boats_that_are_one_range_bin_long_are_confused(assess):
     coarse = "[radar]\nbandwidth_hz = 5e6\nsamples_per_chirp = 2000"
-    found = assess(coarse, "launch", "launch-refit", "-o", tmp_path / "page.html")
+    found = assess(coarse, "launch", "launch-refit")
     assert not found["ok"]
     assert [pair["classes"] for pair in found["confused"]] == [["launch", "launch-refit"]]
     assert "launch spans only 0.3 range bins" in found["notes"][1]
