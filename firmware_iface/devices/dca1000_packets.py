@@ -107,7 +107,7 @@ class Reassembler:
     def feed(self, data: bytes) -> list[tuple[int, Unfinished]]:
         stream, at = self._stream, 0
         stream += data
-        while len(stream) - at > HEADER_BYTES and (used := self._take(at)):
+        while len(stream) - at >= 2 * HEADER_BYTES + self._usual and (used := self._take(at)):
             at += used
         del stream[:at]
         self._peek()
@@ -140,8 +140,10 @@ class Reassembler:
         if _believable(*header):
             # Nearly always, full packets follow each other in order.
             sequences, counts = _headers(stream, at, len(stream), stride)
-            in_order = (np.diff(sequences) == 1) & (np.diff(counts) == self._usual)
-            if run := int(np.argmin(np.append(in_order, False))):
+            in_order = (sequences[1:] - sequences[:-1] == 1) & (
+                counts[1:] - counts[:-1] == self._usual
+            )
+            if run := len(in_order) if in_order.all() else int(in_order.argmin()):
                 rows = np.frombuffer(stream, np.uint8, run * stride, at).reshape(run, stride)
                 self._place(header[1], rows[:, HEADER_BYTES:].tobytes())
                 return run * stride

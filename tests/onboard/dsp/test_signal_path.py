@@ -123,7 +123,9 @@ def test_features_ignore_position_and_range_and_if_normalised_gain(kind):
     plain = pytest.approx(features(boat_profile()), rel=1e-4, abs=1e-5)
     assert features(boat_profile(8, 40)) == plain
     assert features(boat_profile() / 16, 1200.0) == plain
-    assert (features(boat_profile() * 16) == plain) != recipe.uses_absolute_power
+    # An outline is a shape alone. Its strength is a feature of its own, which this recipe lacks.
+    blind = kind == "outline" or not recipe.uses_absolute_power
+    assert (features(boat_profile() * 16) == plain) == blind
     assert np.isfinite(features(np.zeros(60, np.float32))).all()
 
 
