@@ -193,7 +193,7 @@ def extract(
     outlined = recipe.kind.startswith("outline")
     if not (outlined or recipe.levels_db):
         return _plain(recipe, returns, range_m)
-    over_floor = returns.over_floor.astype(np.float32, copy=False)
+    over_floor, rise = outline.over_spikes(returns.over_floor.astype(np.float32, copy=False))
     level_db, weights = outline.strength(over_floor)
     centre, width = outline.centre_and_width(weights)
     spacing = _foreshortening(recipe, depression_deg, len(centre))
@@ -207,7 +207,7 @@ def extract(
         parts = [_plain(recipe, returns, range_m)]
     if recipe.levels_db:
         row = np.add.reduce(level_db[:, None] < recipe.levels_db[:-1], 1)
-        power_db = level_db + 10 * np.log10(_scale(recipe, returns, range_m))
+        power_db = level_db + 10 * np.log10(rise * _scale(recipe, returns, range_m))
         parts.append(np.array([row, power_db, np.log(width / spacing)], np.float32).T)
     return np.concatenate(parts, axis=1)
 

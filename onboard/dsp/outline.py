@@ -9,10 +9,24 @@ from nextlook.onboard.base.arrays import Floats, Ints
 
 # Bins this far under the echo's bright ones are sidelobes and spray, and no part of its width.
 _FAINTEST_SHARE = 1 / 300
+# Sixteen chirps of plain noise seldom stand further over their floor than this at both ends.
+_NOISE_PEAK = 0.7
 # The logarithm would magnify the dips in the noise.
 _DEEPEST_DIP = 0.7
 # A quadratic B-spline, as powers of the fraction × taps. It blurs alike at every fraction of a bin.
 _SPLINE = np.array([[0.125, 0.75, 0.125], [-0.5, 0, 0.5], [0.5, -1, 0.5]], np.float32)
+
+
+def over_spikes(over_floor: Floats) -> tuple[Floats, Floats]:
+    """The windows against a floor that is raised to sink the sea's spikes, and that rise.
+
+    A boat in a spiky sea then looks like the same boat further off. The spikes are judged at the
+    window's quieter end, for the boat or a neighbour may reach into the other.
+    """
+    quarters = over_floor.reshape(len(over_floor), 4, -1)[:, ::3]
+    highest = np.minimum.reduce(np.maximum.reduce(quarters, 2), 1)
+    rise = np.maximum((highest - 1) / _NOISE_PEAK, 1)
+    return (over_floor - 1) / rise[:, None] + 1, rise
 
 
 def strength(over_floor: Floats) -> tuple[Floats, Floats]:
@@ -24,9 +38,7 @@ def strength(over_floor: Floats) -> tuple[Floats, Floats]:
     echo = np.maximum(over_floor - 1, 1)
     root = np.sqrt(echo - 1) + 1e-6
     rough = np.square(np.vecdot(root, root) / np.add.reduce(root, 1))
-    # The deeper the background's dips, the higher its spikes. In plain noise this comes to 1.
-    dips = np.partition(over_floor, low := over_floor.shape[1] // 10, axis=1)[:, low]
-    least = np.maximum(rough * _FAINTEST_SHARE, np.maximum(0.5 / np.maximum(dips, 0.25) ** 2, 1))
+    least = np.maximum(rough * _FAINTEST_SHARE, 1)
     weights = np.sqrt(np.sqrt(np.maximum(echo - least[:, None], 0)))
     # With nothing over the noise, the strongest bin stands for the echo.
     weights[:, weights.shape[1] // 2] += 1e-3

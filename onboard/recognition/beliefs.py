@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nextlook.onboard.base.angles import CELLS, GRID_DEG, bell, cell_of
-from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.onboard.recognition import aspects, strangers
 from nextlook.onboard.recognition.belief import UNKNOWN, DecisionRule, Look, Verdict, reported
 from nextlook.onboard.recognition.evidence import KINDS, NOVELTY, POWER, EvidenceScale, snr_row
@@ -62,11 +62,11 @@ class Beliefs:
         #: How many looks already stand at or near each viewing angle, for error and for likeness.
         self.coverage: Floats = np.zeros((targets, 2, CELLS))
         self.sums: Floats = np.zeros((targets, CELLS, _COUNTS + KINDS * classes))
-        #: Set by `judge`: each class's probability if the target is of one, and the weight of the
+        #: Set by `weigh` and `judge`: each class's probability if the target is of one, and the weight of the
         #: doubt that it is; and the grounds for that doubt.
         self.probabilities: Floats = np.full((targets, classes), 1 / classes)
         self.doubt = [0.0] * targets
-        self.signs: list[strangers.Signs] = []
+        self.signs: Floats = np.zeros((targets, len(strangers.SIGNS)))
         self._scales = scales
         self._rule = rule
         # What `aspects` is made from. With a measured heading, most frames never need it.
@@ -157,30 +157,31 @@ class Beliefs:
         evidence = both[:, 0, _COUNTS:].reshape(len(both), KINDS, -1)
         return both[:, 0, :_COUNTS], evidence, both[:, 1, _TRUSTED]
 
+    def weigh(self) -> tuple[Ints, Floats]:
+        """Each target's leading class, and the odds of the other classes against it."""
+        counts, totals, views = self.totals()
+        looks = counts[:, _TRUSTED, None]
+        # Power comes from profiles alone, and theirs is the first scale.
+        log_likelihood = self._scales[0].log_likelihood(totals, looks)
+        self.probabilities, best, against = self._rule.weigh(log_likelihood)
+        sums = totals[np.arange(len(best)), NOVELTY:POWER, best], counts[:, _MEASURED:]
+        means = np.concatenate(sums, axis=1) / np.maximum(looks, 1e-6)
+        self.signs = np.concatenate([means, looks, views[:, None]], axis=1)
+        return best, against
+
     def judge(self) -> list[Verdict]:
         if self._verdicts is not None:
             return self._verdicts
-        scale, (counts, totals, views) = self.scale, self.totals()
-        # Power comes from profiles alone, and theirs is the first scale.
-        log_likelihood = self._scales[0].log_likelihood(totals, counts[:, _TRUSTED, None])
-        self.probabilities, best, against = self._rule.weigh(log_likelihood)
-        sums = totals[np.arange(len(best)), NOVELTY:POWER, best]
-        rows = reported(self.probabilities), best.tolist(), against.tolist()
-        grounds = zip(counts.tolist(), sums.tolist(), views.tolist(), strict=True)
-        self._verdicts, self.signs, self.doubt = [], [], []
-        for *row, ((_, looks, measured), summed, seen) in zip(*rows, grounds, strict=True):
-            per = 1 / max(looks, 1e-6)
-            signs = strangers.Signs._make(
-                [*(each * per for each in summed), looks, seen, measured * per]
-            )
-            strange = strangers.log_ratio(scale.weights_for_strangers, signs)
-            verdict = self._rule.verdict(row[0], row[1], row[2], strange)
-            verdict.novelty = signs.novelty
-            doubtful, stranger = scale.doubts(signs.novelty, looks)
+        scale, (best, against) = self.scale, self.weigh()
+        strange = strangers.log_ratio(scale.stranger_weights, self.signs)
+        columns = (each.tolist() for each in (best, against, strange))
+        self._verdicts = [*map(self._rule.verdict, reported(self.probabilities), *columns)]
+        self.doubt = []
+        for verdict, signs in zip(self._verdicts, self.signs.tolist(), strict=True):
+            verdict.novelty = novelty = signs[strangers.NOVELTY]
+            doubtful, stranger = scale.doubts(novelty, signs[strangers.LOOKS])
             if doubtful and verdict.decision != UNKNOWN:
                 verdict.decision = UNKNOWN if stranger else None
-            self._verdicts.append(verdict)
-            self.signs.append(signs)
             self.doubt.append(max(verdict.unknown_probability or 0.0, 0.5 * doubtful))
         self._set_aspects(self._verdicts)
         return self._verdicts

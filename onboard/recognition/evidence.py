@@ -7,7 +7,7 @@ that begins with the look's `features.MEASURES`, if the model takes them.
 
 import functools
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -77,19 +77,14 @@ class EvidenceScale:
     #: an unusual gain may count against a class, in nats.
     power_sigmas_db: Floats | None = None
     #: For `strangers.log_ratio`.
-    stranger_weights: Floats | None = None
+    stranger_weights: Floats = field(default_factory=UNTAUGHT_WEIGHTS.copy)
     #: Classes × aspects: how well a look from there tells the class from strangers; about 1.
     exposure: Floats | None = None
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "EvidenceScale":
-        names = (field.name for field in fields(cls) if field.name in arrays)
+        names = (each.name for each in fields(cls) if each.name in arrays)
         return cls(**{name: arrays[name].astype(np.float64) for name in names})
-
-    @functools.cached_property
-    def weights_for_strangers(self) -> list[list[float]]:
-        taught = self.stranger_weights
-        return UNTAUGHT_WEIGHTS if taught is None else taught.tolist()
 
     @functools.cached_property
     def reliability_by_row(self) -> list[float]:

@@ -25,7 +25,7 @@ _RATE, _DECAY = 8e-3, 0.1
 _NOISE = 0.15
 # Of a made-up sister's difference, it sees this share: more would hide strangers of another length.
 _SISTER = 0.3
-_STEPS_PER_LOOK, _FEWEST_STEPS, _MOST_STEPS = 0.4, 400, 2000
+_STEPS_PER_LOOK, _FEWEST_STEPS, _MOST_STEPS = 0.6, 500, 2000
 
 
 def fit_critic(looks: TrainingSet, codes: Material, rng: np.random.Generator) -> Tables:

@@ -20,7 +20,7 @@ from nextlook.onboard.recognition.belief import (
 )
 from nextlook.onboard.recognition.beliefs import Beliefs
 from nextlook.onboard.recognition.evidence import UNLIKE, EvidenceScale, leave_out, snr_row
-from nextlook.onboard.recognition.strangers import FREE_TERMS, Signs, log_ratio
+from nextlook.onboard.recognition.strangers import FREE_TERMS, SIGNS, log_ratio, terms
 from nextlook.trainer.fit import made_up
 from nextlook.trainer.fit.held_out import by_aspect
 from nextlook.trainer.fit.material import GAIN_DB
@@ -46,9 +46,6 @@ _MISMATCHED, _MISMATCH_SIZE, _MISMATCH_DB = 0.3, 0.02, 1.0
 _EXPOSURE_WINDOW_DEG = 20.0
 # Keeps the weights finite where every stranger stands out.
 _RIDGE = 2e-5
-# The made-up strangers are much like the classes. This share of real ones is taken to be as like,
-# and the rest to be plainly different. Chosen on simulated flights to generated hulls.
-_LIKE_SHARE = 0.5
 
 
 class Flown(NamedTuple):
@@ -176,7 +173,7 @@ def _fly(
                 for snr, aspect in zip(snr_db[step::steps], aspect_deg[step::steps], strict=True)
             ]
             beliefs.add(looks, scores[step::steps])
-            beliefs.judge()
+            beliefs.weigh()
             signs.append(beliefs.signs)
             leaders.append(beliefs.probabilities)
     probabilities = np.reshape(leaders, (2, steps, len(looks), -1))
@@ -194,14 +191,12 @@ def _exposed(scale: EvidenceScale, seen: TrainingSet, scores: Floats) -> Floats:
 
 def _weights(known: list[Floats], strangers: list[Floats]) -> list[float]:
     """Logistic regression, in which a worse sign can never speak for the class."""
-    terms = [
-        np.array(
-            [Signs(*each).terms() for part in parts for step in part.tolist() for each in step]
-        )
+    sides = [
+        terms(np.vstack([each.reshape(-1, len(SIGNS)) for each in parts]))
         for parts in (known, strangers)
     ]
-    signed = np.vstack([-terms[0], terms[1]])
-    share = np.concatenate([np.full(len(each), 0.5 / len(each)) for each in terms])
+    signed = np.vstack([-sides[0], sides[1]])
+    share = np.concatenate([np.full(len(each), 0.5 / len(each)) for each in sides])
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         margin = signed @ weights
@@ -210,17 +205,16 @@ def _weights(known: list[Floats], strangers: list[Floats]) -> list[float]:
 
     bounds = [(None if free else 0, None) for free in FREE_TERMS]
     found = scipy.optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds)
-    found.x[:: len(bounds) // 2] += np.log(_LIKE_SHARE)
     return [*map(float, found.x)]
 
 
 def _names(flown: Flown, weights: list[list[float]], rule: DecisionRule) -> Texts:
     """The class that each encounter is first decided to be, if any, with its heading unknown."""
+    strange = np.array([log_ratio(np.array(weights), each) for each in flown.signs[0]])
 
-    def decision(signs: Floats, best: int, probability: float) -> str | None:
-        strange = log_ratio(weights, Signs(*signs.tolist()))
-        return rule.decision(best, probability, rule.unknown_probability(strange))
+    def decision(best: int, probability: float, ratio: float) -> str | None:
+        return rule.decision(best, probability, rule.unknown_probability(ratio))
 
-    steps = zip(*(each[0].swapaxes(0, 1) for each in flown), strict=True)
+    steps = zip(flown.best[0].T, flown.probability[0].T, strange.T, strict=True)
     first = np.array([next(filter(None, map(decision, *each)), "") for each in steps])
     return np.where(first == UNKNOWN, "", first)

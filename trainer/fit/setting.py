@@ -1,7 +1,7 @@
 """The settings of the default method that cross-validation chooses, and their candidates."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from nextlook.onboard.dsp.features import Kind
 
@@ -21,17 +21,15 @@ class Setting:
     shrinkage: float = 0.05
     #: Classes share tables where they differ by less than this many squared standard errors.
     pooling: float = 0.0
-    fit: Literal["least-squares", "hinge"] = "least-squares"
 
 
 #: Tried one setting at a time, in this order, from the defaults above.
 CHOICES: dict[str, tuple[Any, ...]] = {
     "covariance_deg": (40.0, 180.0),
     "pooling": (2.0,),
-    "components": (16, 32, 40),
+    "components": (32, 40),
     "window_deg": (3.0, 8.0),
     "smoothing": (0.25, 1.5),
     "symmetry": (0.0, 0.8),
     "shrinkage": (0.3,),
-    "fit": ("hinge",),
 }

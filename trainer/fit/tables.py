@@ -14,16 +14,12 @@ from nextlook.onboard.recognition.classifiers.auto import BANDS
 from nextlook.trainer.fit.material import Material
 from nextlook.trainer.fit.regression import Regression, regress
 from nextlook.trainer.fit.setting import Setting
-from nextlook.trainer.fit.svm import fit_svm
 from nextlook.trainer.fit.training_set import Previous, TrainingSet
 
 Tables = dict[str, NDArray[Any]]
 
 _SPREAD_WINDOW_DEG = 20.0
 _SPREAD_PRIOR_LOOKS = 10.0
-_HINGE_WINDOW_DEG = 15.0
-# About as many as a window held when the setting was chosen. An SVM's time grows faster than this.
-_HINGE_LOOKS = 400
 # Of the looks that stand for any boat at all, this share is of made-up strangers.
 _STRANGER_SHARE = 0.5
 _OFF_BOW_DEG = np.abs(signed_deg(GRID_DEG))
@@ -125,8 +121,6 @@ def _fit_gain(
         weights = np.vstack([means, [background[band] @ whitening * precision]])
         scale = np.vstack([np.ones((len(means), len(precision))), precision])[:, None]
         bias = -0.5 * (weights**2 / scale).sum(axis=2)
-        if setting.fit == "hinge":
-            _refit_with_hinge_loss(looks, fit.values @ whitening, band, weights[:-1], bias[:-1])
         # A byte each. The bias follows the rounding, so that a distance stays a distance.
         step = (np.abs(weights).max(axis=(0, 1)) / 126 + 1e-4).astype(np.float16)
         whole = np.rint(weights / step)
@@ -187,26 +181,3 @@ def _sharing(means: Floats, jackknife: Floats, pooling: float) -> Floats:
     apart = lengths[:, None] + lengths - 2 * products
     weights = np.clip(2 - apart / (pooling * (error[:, None] + error) + 1e-9), 0, 1)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
-
-
-def _refit_with_hinge_loss(
-    looks: TrainingSet, whitened: Floats, band: Ints, weights: Floats, bias: Floats
-) -> None:
-    """Replace what sets the classes apart by hinge-loss SVMs, scaled to the same log-odds."""
-    # One SVM serves two neighbouring cells.
-    for cells in GRID_DEG[band].argsort().reshape(-1, 2):
-        first = cells[0]
-        apart_deg = signed_deg(looks.aspect_deg - GRID_DEG[band[first]] - CELL_DEG / 2)
-        rows = np.flatnonzero(np.abs(apart_deg) <= _HINGE_WINDOW_DEG)
-        if len(rows) > _HINGE_LOOKS:
-            rows = np.random.default_rng(0).choice(rows, _HINGE_LOOKS, replace=False)
-        if len(np.unique(looks.label[rows])) < len(bias):
-            continue
-        plane_weights, plane_bias = fit_svm(whitened[rows], looks.label[rows], len(bias))
-        plane_weights -= plane_weights.mean(axis=0)
-        plane_bias -= plane_bias.mean()
-        margins = whitened[rows] @ plane_weights.T + plane_bias
-        scores = whitened[rows] @ weights[:, first].T + bias[:, first]
-        scale = (margins * scores).sum() / max((margins**2).sum(), 1e-12)
-        weights[:, cells] = weights[:, cells].mean(axis=0) + scale * plane_weights[:, None]
-        bias[:, cells] = bias[:, cells].mean(axis=0) + scale * plane_bias[:, None]

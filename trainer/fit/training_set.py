@@ -50,7 +50,9 @@ class Options:
         """What fits the same kind of model again."""
         settings = model.report.get("settings", {})
         if model.method == "auto":
-            return cls(features=model.recipe.kind, setting=Setting(**settings))
+            # Release 0.1 also chose between two losses.
+            setting = Setting(**{name: each for name, each in settings.items() if name != "fit"})
+            return cls(features=model.recipe.kind, setting=setting)
         return cls(model.method, model.recipe.kind, **settings)
 
 

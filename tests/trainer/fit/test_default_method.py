@@ -6,7 +6,7 @@ import pytest
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.datasets.classify import Looks
 from nextlook.onboard.dsp.features import Recipe
-from nextlook.trainer.fit import auto, material, prepare
+from nextlook.trainer.fit import material, prepare
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.models.train import train
@@ -85,12 +85,6 @@ def test_validation_leaves_out_whole_hulls_else_flights_else_blocks(two_boats):
         fold, left_out = changed.folds()
         assert left_out == name
         assert len(set(zip(groups, fold, strict=True))) == len(set(groups))
-
-
-def test_hinge_loss_tables_classify_too(two_boats):
-    fitted, asked = map(training_set, two_boats)
-    recipe = material.with_levels(Recipe("outline-norm", crop_bins=48), fitted)
-    assert np.mean(auto.guesses(fitted, asked, recipe, Setting(fit="hinge")) == asked.label) > 0.95
 
 
 def test_meaningless_labels_earn_no_confidence():
