@@ -1,15 +1,24 @@
 """All that is known about one target, and where to look at it next."""
 
 from nextlook.onboard.base.advice import Teamwork
-from nextlook.onboard.base.angles import CELL_DEG, SECTORS, reported_deg, sector_of, signed_deg
+from nextlook.onboard.base.angles import (
+    CELL_DEG,
+    CELLS,
+    SECTORS,
+    reported_deg,
+    sector_of,
+    signed_deg,
+)
 from nextlook.onboard.base.answer import BLANK_ANSWER, Answer
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.status import Status
 from nextlook.onboard.planning.planner import Planner
 from nextlook.onboard.planning.policy import Policy
+from nextlook.onboard.planning.reward import information
 from nextlook.onboard.planning.route import Geometry
 from nextlook.onboard.planning.settings import PlannerSettings
 from nextlook.onboard.recognition.belief import Belief, BeliefSettings, DecisionRule, Look
+from nextlook.onboard.recognition.joint_belief import JointBelief
 from nextlook.onboard.recognition.model import Model
 
 # A boat has hardly rolled in this time, so a faster radar's frames are counted but not weighed.
@@ -116,6 +125,18 @@ class Encounter:
         It is 1 where nothing has been seen, and 0 from a bearing that has had its fill of looks.
         """
         return self._belief.freshness(bearing_deg) if self._belief else 1.0
+
+    def prospects(self) -> Floats | None:
+        """Both rows of STEPS × half a circle: the share of the doubt that flying so far would end.
+
+        None for a method that cannot tell.
+        """
+        model, belief = self._mission.model, self._belief
+        if not (isinstance(belief, JointBelief) and model and model.plans_by_likelihood):
+            return None
+        belief.verdict()
+        gains: Floats = information(belief.beliefs, CELLS // 2)[belief.row]
+        return gains
 
     def headings(self) -> Floats | None:
         """The belief behind the latest answer's `target_heading_deg`."""

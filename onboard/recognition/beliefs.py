@@ -47,7 +47,7 @@ class Beliefs:
 
     Flight holds one target in each; `classify` and training hold many, for speed. The aspect is
     followed under each class, and evidence is summed per 5° of viewing angle, so that looks from
-    one side count once. `judge` must be called before the attributes that it sets are read.
+    one side count once. `probabilities`, `doubt` and `signs` are as of the last `judge`.
     """
 
     def __init__(
@@ -62,8 +62,8 @@ class Beliefs:
         #: How many looks already stand at or near each viewing angle, for error and for likeness.
         self.coverage: Floats = np.zeros((targets, 2, CELLS))
         self.sums: Floats = np.zeros((targets, CELLS, _COUNTS + KINDS * classes))
-        #: Set by `weigh` and `judge`: each class's probability if the target is of one, and the weight of the
-        #: doubt that it is; and the grounds for that doubt.
+        #: Each class's probability if the target is of one; the weight of the doubt that it is;
+        #: and the grounds for that doubt.
         self.probabilities: Floats = np.full((targets, classes), 1 / classes)
         self.doubt = [0.0] * targets
         self.signs: Floats = np.zeros((targets, len(strangers.SIGNS)))

@@ -57,7 +57,7 @@ class Flown(NamedTuple):
     probability: Floats
 
 
-class Trial(NamedTuple):
+class Rehearsal(NamedTuple):
     """One kind of encounter: with known boats, with their class left out, and with strangers."""
 
     label: Ints
@@ -77,7 +77,7 @@ def teach(
     unlike = _unlike(scale.separation)
     unlike *= arrays["size"][:, None] == arrays["size"]
 
-    def trial(count: int, steps: int, apart_deg: tuple[float, float]) -> Trial:
+    def rehearse(count: int, steps: int, apart_deg: tuple[float, float]) -> Rehearsal:
         rows = _draw(looks, max(count, len(unlike)), steps, apart_deg, rng)
         label = looks.label[rows[:, 0]]
         more = np.where(looks.hulls()[label] > 1, 1, 2) * (rng.random(len(label)) < _MISMATCHED)
@@ -88,9 +88,9 @@ def teach(
         cases = (known, own), (known, leave_out(own, known.label)), (other, others)
         step_s = _SECONDS_PER_DEG * min(apart_deg)
         named, left_out, made = (_fly(scale, rule, *case, steps, step_s) for case in cases)
-        return Trial(label, named, left_out, made, other, _exposed(scale, other, others))
+        return Rehearsal(label, named, left_out, made, other, _exposed(scale, other, others))
 
-    arcs, sides = trial(*_ARCS), trial(*_SIDES)
+    arcs, sides = rehearse(*_ARCS), rehearse(*_SIDES)
     weights = []
     for measured in (0, 1):
         known = [each.known.signs[measured] for each in (arcs, sides)]
