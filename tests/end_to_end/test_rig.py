@@ -29,6 +29,8 @@ from tests.support.rig import IN_PROCESS, SCENARIOS, HandTerminal, running
 
 # They are won or lost by the machine's speed, or are flown in test_flights.py.
 FLOWN_ELSEWHERE = {"bad-disk", "overload", "uart", "anchored", "mavlink-ais", "team"}
+# Its radar needs a model of its own.
+FLOWN_ELSEWHERE.add("fast-chirp")
 QUICK = (
     "stop_at_decision = false\n[radar]\nframe_interval_s = 0.4\n[aircraft]\nframes = 'profile'\n"
 )

@@ -14,6 +14,8 @@ from nextlook.firmware_iface.flight_log import LogReader
 from nextlook.onboard.base.overwriting import check_replaceable, protect
 from nextlook.onboard.base.settings import parse
 from nextlook.onboard.base.wording import printable
+from nextlook.onboard.config import Config
+from nextlook.onboard.dsp.radar import Radar
 from nextlook.onboard.logs.recording import logged_model
 from nextlook.trainer.commands.log_options import add_decoder_option
 from nextlook.trainer.rig.expectations import judge, judge_wingman
@@ -22,6 +24,8 @@ from nextlook.trainer.rig.junit import write_junit
 from nextlook.trainer.rig.log_checks import judge_logs
 from nextlook.trainer.rig.playback import Playback
 from nextlook.trainer.rig.verdict import Result
+from nextlook.trainer.sim.data_sets import FLOWN, Spread
+from nextlook.trainer.sim.reach import spread_for
 from nextlook.trainer.world.scenario import Scenario, SerialLine, load_scenario
 from nextlook.trainer.world.world import World
 
@@ -122,21 +126,34 @@ def _model(scenario: Scenario, folder: Path) -> str | None:
     if scenario.model or scenario.remote:
         return scenario.model
     if scenario.recording is None:
-        return _stock_model(folder)
+        return _stock_model(folder, _library_spread(scenario))
     if (model := logged_model(LogReader(Path(scenario.recording)))) is None:
         return None
     model.save(folder / "recorded.nlm")
     return str(folder / "recorded.nlm")
 
 
+def _library_spread(scenario: Scenario) -> Spread:
+    """The looks that a model needs for this scenario's radar and viewing range."""
+    radar, view_m = scenario.radar, scenario.planner.view_range_m
+    usual = dataclasses.replace(radar, frame_interval_s=Radar.frame_interval_s) == FLOWN.radar
+    if usual and FLOWN.range_m[0] <= view_m <= FLOWN.range_m[1]:
+        return FLOWN
+    # A leg cuts inside the viewing range, and a boat under way draws off beyond it.
+    range_m = view_m * 2 / 3, min(1.4 * view_m, 0.9 * radar.max_range_m)
+    if range_m[1] < view_m:
+        raise InputError(f"planner.view_range_m is beyond this radar's {radar.max_range_m:.0f} m")
+    return spread_for(Config(radar=radar, planner=scenario.planner), range_m)
+
+
 @functools.cache
-def _stock_model(folder: Path) -> str:
+def _stock_model(folder: Path, spread: Spread) -> str:
     # Imported late: scikit-learn takes a second.
     from nextlook.trainer.rig.stock_model import LIBRARY, stock_model
 
     logger.info("no model was given; training one on simulated %s", ", ".join(LIBRARY))
-    stock_model().save(folder / "stock.nlm")
-    return str(folder / "stock.nlm")
+    stock_model(spread=spread).save(path := folder / f"stock-{len(list(folder.iterdir()))}.nlm")
+    return str(path)
 
 
 def _fly(scenario: Scenario, name: str, several: bool, options: argparse.Namespace) -> list[Result]:
