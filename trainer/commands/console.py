@@ -17,7 +17,7 @@ from nextlook.trainer.commands.log_options import add_decoder_option
 from nextlook.trainer.commands.page_options import add_page_options
 from nextlook.trainer.console.guard import is_loopback, new_token
 from nextlook.trainer.console.live import Live
-from nextlook.trainer.console.playback import Recording, read_recording
+from nextlook.trainer.console.playback import PastFlight, read_past_flight
 from nextlook.trainer.console.server import PageServer
 
 # What telemetry radios are sold with.
@@ -54,7 +54,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
     if "://" not in name and paths[0].is_fifo():
         name = f"file://{name}"
     if "://" not in name and name != "-" and not paths[0].is_char_device():
-        with serving(read_recording(paths, options.decoder), options):
+        with serving(read_past_flight(paths, options.decoder), options):
             signal.pause()
     elif len(paths) > 1:
         raise InputError("give one port, or the files of one flight log")
@@ -68,7 +68,7 @@ def main(parser: argparse.ArgumentParser, argv: Sequence[str]) -> None:
 
 
 @contextlib.contextmanager
-def serving(source: Live | Recording, options: argparse.Namespace) -> Iterator[PageServer]:
+def serving(source: Live | PastFlight, options: argparse.Namespace) -> Iterator[PageServer]:
     """Serves the page and says where. SIGINT or SIGTERM ends the block without an error."""
     host, token = options.host, options.token
     if not 0 <= options.port < 2**16:

@@ -24,7 +24,7 @@ _READ_BYTES = 2**16
 _EXPIRED = alert("stop", "The advice has expired", "The log holds no line for this moment.")
 
 
-class Recording:
+class PastFlight:
     """Holds each line's scene compressed, which is a few kilobytes even with 50 contacts."""
 
     def __init__(self, lines: Iterable[Told], name: str) -> None:
@@ -57,10 +57,10 @@ class Recording:
         }
 
 
-def read_recording(paths: Sequence[Path], decoders: Collection[str] = ()) -> Recording:
+def read_past_flight(paths: Sequence[Path], decoders: Collection[str] = ()) -> PastFlight:
     """The files of one flight log, or a capture of what a link carried."""
     lines = _logged(paths, decoders) if is_log(paths[0]) else _captured(paths)
-    return Recording(lines, str(paths[0]))
+    return PastFlight(lines, str(paths[0]))
 
 
 def _logged(paths: Sequence[Path], decoders: Collection[str]) -> Iterator[Told]:

@@ -17,7 +17,7 @@ from nextlook.firmware_iface.events import Event
 from nextlook.onboard.base.writing import json_line
 from nextlook.trainer.console.guard import HEADERS, PAGE, guard
 from nextlook.trainer.console.live import Live
-from nextlook.trainer.console.playback import Recording
+from nextlook.trainer.console.playback import PastFlight
 
 # A request for news waits no longer, so the page can tell a quiet server from a lost one.
 _HOLD_S = 1.0
@@ -34,7 +34,7 @@ class PageServer:
     browser skips lines, and costs the server no memory.
     """
 
-    def __init__(self, source: Live | Recording, token: str | None = None) -> None:
+    def __init__(self, source: Live | PastFlight, token: str | None = None) -> None:
         self._source = source
         self._loop = asyncio.new_event_loop()
         self._number = 0
@@ -51,9 +51,9 @@ class PageServer:
     def listening(self, host: str, port: int) -> Iterator[int]:
         """Gives the port, which the system chooses if `port` is 0."""
         runner = web.AppRunner(self._app, access_log=None, shutdown_timeout=0.1)
-        thread = threading.Thread(target=self._loop.run_forever, name="page", daemon=True)
+        thread = threading.Thread(target=self._serve, name="page", daemon=True)
         thread.start()
-        with contextlib.closing(self._loop), contextlib.ExitStack() as stack:
+        with contextlib.ExitStack() as stack:
             stack.callback(thread.join)
             stack.callback(self._loop.call_soon_threadsafe, self._loop.stop)
             self._run(runner.setup())
@@ -69,6 +69,11 @@ class PageServer:
     def take(self, event: Event) -> None:
         """Waits until it is taken, so that a flood stays in the port's bounded queue."""
         self._run(self._take(event))
+
+    def _serve(self) -> None:
+        # On its way out, a runner ends the requests that are still open, and closes the loop.
+        with asyncio.Runner(loop_factory=lambda: self._loop):
+            self._loop.run_forever()
 
     def _run(self, work: Coroutine[Any, Any, None]) -> None:
         asyncio.run_coroutine_threadsafe(work, self._loop).result()
@@ -89,7 +94,7 @@ class PageServer:
 
     async def _view(self, request: web.Request) -> web.Response:
         asked_s = time.monotonic()
-        if isinstance(self._source, Recording):
+        if isinstance(self._source, PastFlight):
             try:
                 scene = self._source.scene_at(float(request.query.get("at", "0")))
                 return _json(scene | {"number": 0, "held_s": 0.0})
@@ -110,7 +115,7 @@ class PageServer:
             line = json.loads(await request.read())["line"].strip()
         except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
             raise web.HTTPBadRequest(text='send {"line": "a command"}') from None
-        if isinstance(self._source, Recording):
+        if isinstance(self._source, PastFlight):
             raise web.HTTPConflict(text="a log takes no orders")
         if (now_s := time.monotonic()) < self._ordered_s + _ORDER_INTERVAL_S:
             raise web.HTTPTooManyRequests(text="another order has only just gone")

@@ -116,7 +116,7 @@ def entries_in(advice: Advice) -> list[Entry]:
 
 
 @dataclass(slots=True)
-class History:
+class BoatHistory:
     """One boat over a whole flight. Times are on the advice's clock."""
 
     #: As it stood when it was last listed, so a decision that was revoked is not here.
@@ -132,11 +132,11 @@ class Roll:
     """Every boat that the lines of one flight name, in the order of their ids."""
 
     def __init__(self) -> None:
-        self._boats: dict[int, History] = {}
+        self._boats: dict[int, BoatHistory] = {}
 
     def add(self, advice: Advice) -> None:
         for entry in entries_in(advice):
-            boat = self._boats.setdefault(entry.id, History(entry))
+            boat = self._boats.setdefault(entry.id, BoatHistory(entry))
             if entry.decision is None:
                 boat.decided_s = None
             elif entry.decision != boat.final.decision or boat.decided_s is None:
@@ -150,5 +150,5 @@ class Roll:
             last_seen = boat.track[-1][1]._asdict() if boat.track else {}
             boat.final = dataclasses.replace(entry, **last_seen)
 
-    def histories(self) -> list[History]:
+    def histories(self) -> list[BoatHistory]:
         return [self._boats[each] for each in sorted(self._boats)]

@@ -14,10 +14,12 @@ def no_advice(path: Path) -> InputError:
 
 
 def completed(advice: Advice, line: Line) -> Advice:
-    """With `utc_s` always, and with `own` even in a log of release 0.1."""
+    """With `utc_s` always, and with `own` and `profile` even in a log of release 0.1."""
     advice = advice.copy()
     if advice["utc_s"] is None:
         advice["utc_s"] = round(line.utc_s, 3)
+    if advice["profile"] is None and line.replayed:
+        advice["profile"] = line.replayed["profile"]
     if advice["own"] is None and (own := line.seen.own):
         velocity_mps = own.velocity_mps or 0j
         speed_mps = round(abs(velocity_mps), 2)

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.base.wording import printable
 from nextlook.onboard.base.writing import json_line
-from nextlook.trainer.flights.contacts import UNKNOWN, History
+from nextlook.trainer.flights.contacts import UNKNOWN, BoatHistory
 from nextlook.trainer.flights.record import FlightRecord, Record, iso
 
 #: Longitude, then latitude.
@@ -133,7 +133,7 @@ def write_kml(file: BinaryIO, flight: FlightRecord) -> None:
     ElementTree(root).write(file, "UTF-8", xml_declaration=True)
 
 
-def _kml_contact(folder: Element, boat: History, row: Record, style: str) -> None:
+def _kml_contact(folder: Element, boat: BoatHistory, row: Record, style: str) -> None:
     known = {key: value for key, value in row.items() if value is not None}
     mark = _child(folder, "Placemark")
     _child(mark, "name", f"{boat.final.id} {boat.final.decision or 'undecided'}")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from nextlook.trainer.flights.contacts import History, Roll
+from nextlook.trainer.flights.contacts import BoatHistory, Roll
 from nextlook.trainer.flights.flown import flown_lines, no_advice
 
 Record = dict[str, Any]
@@ -28,7 +28,7 @@ class FlightRecord:
     #: The advice as flown, less its `contacts`, and with the `aircraft`'s place.
     lines: list[Record]
     health: list[Record]
-    boats: list[History]
+    boats: list[BoatHistory]
     #: UTC when the advice's clock was at zero.
     launch_utc_s: float
     #: Above sea level, as configured.
@@ -37,7 +37,7 @@ class FlightRecord:
     def utc(self, time_s: float | None) -> str | None:
         return None if time_s is None else iso(self.launch_utc_s + time_s)
 
-    def row(self, boat: History) -> Record:
+    def row(self, boat: BoatHistory) -> Record:
         """One boat's line in the table of contacts."""
         times = {
             "first_seen_utc": self.utc(boat.first_seen_s),

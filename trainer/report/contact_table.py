@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from nextlook.onboard.base.wording import printable
-from nextlook.trainer.flights.contacts import History
+from nextlook.trainer.flights.contacts import BoatHistory
 
 _KNOT_MPS = 1852 / 3600
 
 
-def headline(boats: list[History]) -> str:
+def headline(boats: list[BoatHistory]) -> str:
     """Only the decisions that stood at the end."""
     if not boats:
         return "There were no contacts."
@@ -21,7 +21,7 @@ def headline(boats: list[History]) -> str:
     return f"{len(boats)} contact{'s' * (len(boats) > 1)}: {', '.join(counts)}."
 
 
-def contact_row(boat: History, launch_utc_s: float) -> dict[str, Any]:
+def contact_row(boat: BoatHistory, launch_utc_s: float) -> dict[str, Any]:
     def clock(time_s: float) -> str:
         return f"{datetime.fromtimestamp(launch_utc_s + time_s, UTC):%H:%M:%S}"
 

@@ -13,7 +13,7 @@ from nextlook.onboard.base.angles import CELLS, reported_deg
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.base.wording import advice_line, health_line, printable
 from nextlook.onboard.core.adviser import Seen
-from nextlook.trainer.flights.contacts import UNKNOWN, History, Roll, id_in_view
+from nextlook.trainer.flights.contacts import UNKNOWN, BoatHistory, Roll, id_in_view
 from nextlook.trainer.flights.flown import completed, no_advice
 from nextlook.trainer.flights.log_frames import flight_lines
 from nextlook.trainer.report.contact_table import contact_row, headline
@@ -120,7 +120,7 @@ class _Timeline:
                 kept["latency_ms"] = max(kept["latency_ms"], dropped["latency_ms"])
             self.rows, self.stride = self.rows[::2], 2 * self.stride
 
-    def content(self, boats: list[History]) -> dict[str, Any]:
+    def content(self, boats: list[BoatHistory]) -> dict[str, Any]:
         rows = sorted(self.rows, key=lambda row: row["time_s"])
         columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
         probabilities = columns.pop("probabilities")
@@ -141,7 +141,7 @@ class _Timeline:
             "waterfall_reach_m": _WATERFALL_BINS / 2 * self._bin_m,
         }
 
-    def _track(self, boat: History) -> dict[str, Any]:
+    def _track(self, boat: BoatHistory) -> dict[str, Any]:
         times_s, places = zip(*boat.track[:: -self.stride][::-1], strict=True)
         return {
             "id": boat.final.id,

@@ -11,7 +11,7 @@ import pytest
 from nextlook.firmware_iface.events import Gap, Received, Reopened
 from nextlook.onboard.base.geo import Place
 from nextlook.trainer.console.live import Live
-from nextlook.trainer.console.playback import Recording
+from nextlook.trainer.console.playback import PastFlight
 from nextlook.trainer.console.server import PageServer
 from tests.support.browser import chromium
 from tests.support.crew import SETUP, output
@@ -208,7 +208,7 @@ def test_names_stay_text_and_a_phone_shows_all_without_overflow(open_page):
 def test_a_log_plays_and_follows_its_slider(open_page):
     lines = [flying(time_s) for time_s in (1.0, 2.0, 3.0, 30.0)]
     lines[2] |= {"status": "radar_silent", "viewpoint": None, "profile": None}
-    page = open_page(Recording(((each, None) for each in lines), "log"), path="#t=2").page
+    page = open_page(PastFlight(((each, None) for each in lines), "log"), path="#t=2").page
     page.wait_for_selector("body[data-time='2']")
     assert (page.inner_text("#mode"), numbers(page)[0]) == ("REPLAY", "292°")
     page.click("#play")

@@ -14,7 +14,7 @@ from nextlook.onboard.base.writing import json_line
 from nextlook.trainer.commands import console
 from nextlook.trainer.console.guard import is_loopback
 from nextlook.trainer.console.live import Live
-from nextlook.trainer.console.playback import read_recording
+from nextlook.trainer.console.playback import read_past_flight
 from nextlook.trainer.console.server import PageServer
 from tests.support import FIXTURES
 from tests.support.crew import output, started
@@ -103,12 +103,13 @@ def test_the_command_reads_a_udp_link_and_sends_orders_back():
 
 
 def test_logs_of_version_1_and_captures_play(tmp_path):
-    recording = read_recording([FIXTURES / "rotated-v1.2.nll", FIXTURES / "rotated-v1.nll"])
+    recording = read_past_flight([FIXTURES / "rotated-v1.2.nll", FIXTURES / "rotated-v1.nll"])
     last = recording.scene_at(1e9)
     assert last["own"] and last["contacts"][0]["lat_deg"] and last["setup"]["standoff_m"] == 500
+    assert max(last["profile"]["db"]) > 20
     lines = "\r\n".join(json_line(flying(time_s)) for time_s in (1.0, 2.5))
     (tmp_path / "advice.jsonl").write_text(lines, "utf-8-sig")
-    recording = read_recording([tmp_path / "advice.jsonl"])
+    recording = read_past_flight([tmp_path / "advice.jsonl"])
     assert [recording.scene_at(at)["time_s"] for at in (0, 2.4, 2.5)] == [1.0, 1.0, 2.5]
 
 

@@ -156,14 +156,20 @@ def test_a_log_of_the_first_format_and_a_damaged_one_are_reported(flown, tmp_pat
 
 
 def test_every_file_of_a_rotated_log_gives_its_looks(tmp_path):
-    scenario = Scenario(duration_s=12, boat=BoatUnderWay(reports="ahrs"), log=Log(rotate_mb=2))
+    scenario = Scenario(
+        duration_s=12,
+        boat=BoatUnderWay(reports="ahrs"),
+        aircraft=Aircraft(pointing="camera"),
+        log=Log(rotate_mb=2),
+    )
     rig, logs = run_flight(World(scenario), tmp_path, real_time=False, tell=False)
     command("import", *logs, "--label", "cabin", "-o", tmp_path / "d.npz")
     flight = [each.advice for each in rig.flight.lines]
+    looks = [each for each in flight if each["status"] == "no_model"]
     with np.load(tmp_path / "d.npz") as data:
-        assert len(logs) > 1
+        assert len(logs) > 1 and len(looks) > len(flight) / 2
         for name in ("time_s", "range_m", "aspect_deg"):
-            assert data[name].tolist() == [each[name] for each in flight]
+            assert data[name].tolist() == [each[name] for each in looks]
 
     command("export", *logs[::-1], "-o", tmp_path / "all.csv")
     rows = list(csv.DictReader(io.StringIO((tmp_path / "all.csv").read_text("utf-8-sig"))))

@@ -118,7 +118,7 @@ export function revealRow(id) {
 export function showProfile({ profile, contact }) {
   const chart = element("profile");
   const [left, right, bottom] = [26, chart.clientWidth - 4, chart.clientHeight - 18];
-  say(element("echo-title"), profile ? (contact === null ? "Echo" : `Echo of contact ${contact}`) : "No echo in this frame");
+  say(element("echo-title"), profile ? (contact === null ? "Echo" : `Echo of contact ${contact}`) : "No range profile in this frame");
   say(element("echo-hint"), profile ? "dB over noise" : "");
   if (!profile) return chart.replaceChildren();
   // The scale stays put from frame to frame, unless an echo is too strong for it.
