@@ -210,10 +210,13 @@ class CubeDecoder(Decoder):
 
 
 def _matlab_array(content: bytes, variable: str | None) -> NDArray[Any]:
-    # Imported late: the base install has neither library.
-    from nextlook.firmware_iface.devices.matlab import numeric_arrays
+    # Imported late: the base install cannot read MATLAB files.
+    from nextlook.firmware_iface.devices.matlab import variables_in
 
-    arrays = numeric_arrays(content, MAX_WHOLE_BYTES)
+    variables = variables_in(io.BytesIO(content), MAX_WHOLE_BYTES).items()
+    arrays = {
+        name: each for name, each in variables if each is not None and each.dtype.kind in "iufc"
+    }
     large = [name for name, array in arrays.items() if array.size >= _MIN_SAMPLES]
     if variable is None and len(large) == 1:
         return arrays[large[0]]
