@@ -30,12 +30,14 @@ pip=("$root/opt/nextlook/bin/pip" install --quiet --disable-pip-version-check --
 keep() { [ -e "$2" ] || install -D -m 644 "$1" "$2"; }
 keep "$deploy/drone.toml" "$root/etc/nextlook/nextlook.toml"
 keep "$deploy/70-nextlook.rules" "$root/etc/udev/rules.d/70-nextlook.rules"
+keep "$deploy/70-nextlook.conf" "$root/etc/sysctl.d/70-nextlook.conf"
 install -D -m 644 "$deploy/nextlook.service" "$root/etc/systemd/system/nextlook.service"
 
 if [ -z "$root" ]; then
     id nextlook >/dev/null 2>&1 || useradd --system --groups dialout --shell /usr/sbin/nologin nextlook
     install -d -o nextlook -g nextlook /var/lib/nextlook
     ln -sf /opt/nextlook/bin/nextlook /usr/local/bin/nextlook
+    sysctl --quiet --load /etc/sysctl.d/70-nextlook.conf
     udevadm control --reload
     udevadm trigger --subsystem-match=tty
     systemctl daemon-reload

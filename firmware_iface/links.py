@@ -139,7 +139,9 @@ class UdpLink:
                         pieces.append(data)
                 if not pieces or len(pieces[-1]) < _POURING_BYTES:
                     break
-                timeout_s = _POURING_WAIT_S
+                # A card sends a packet every 37 µs, and select would wake for each.
+                time.sleep(_POURING_WAIT_S)
+                timeout_s = 0.0
         return b"".join(pieces)
 
     def write(self, data: bytes) -> None:
