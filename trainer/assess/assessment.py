@@ -10,8 +10,14 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.config import Config
 from nextlook.onboard.dsp.radar import Radar
 from nextlook.onboard.recognition.model import Model
-from nextlook.trainer.assess.findings import ClassFindings, Demands, Findings, Outcome, Setting
-from nextlook.trainer.assess.orbits import Orbits, Trial
+from nextlook.trainer.assess.findings import (
+    Circumstances,
+    ClassFindings,
+    Demands,
+    Findings,
+    Outcome,
+)
+from nextlook.trainer.assess.orbits import Orbits, Tryout
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.jobs import Arrays
 from nextlook.trainer.models.train import train
@@ -165,14 +171,14 @@ def _heights_m(config: Config, range_m: float) -> tuple[float, float]:
     return round(float(low_m), 2), round(float(high_m), 2)
 
 
-def _usual_setting(config: Config, range_m: float) -> Setting:
+def _usual_setting(config: Config, range_m: float) -> Circumstances:
     usual_m = round(range_m * math.tan(math.radians(reach.USUAL_DEPRESSION_DEG)), 1)
     low_m, high_m = _heights_m(config, range_m)
-    return Setting(range_m, min(max(usual_m, low_m), high_m), reach.USUAL_WAVES_M)
+    return Circumstances(range_m, min(max(usual_m, low_m), high_m), reach.USUAL_WAVES_M)
 
 
 def _neighbours(
-    orbits: Orbits, model: Model | None, chosen: Trial
+    orbits: Orbits, model: Model | None, chosen: Tryout
 ) -> tuple[list[Outcome], list[Outcome]]:
     """At the chosen range: from the lowest and highest heights, and on other seas."""
     usual = _usual_setting(orbits.config, chosen.outcome.range_m)
@@ -191,7 +197,7 @@ def _will_do(outcome: Outcome) -> bool:
     return each_class and outcome.accuracy >= LEAST_RIGHT and outcome.wrong <= MOST_WRONG
 
 
-def _verdict(config: Config, chosen: Trial) -> list[str]:
+def _verdict(config: Config, chosen: Tryout) -> list[str]:
     at, passed = chosen.outcome, _will_do(chosen.outcome)
     result = f"the boat is detected in {at.detected:.0%} of looks; name two to tell them apart"
     if at.accuracy is not None:

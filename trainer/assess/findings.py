@@ -33,14 +33,14 @@ class ClassFindings:
 
 
 @dataclass(frozen=True)
-class Setting:
+class Circumstances:
     range_m: float
     height_m: float
     wave_height_m: float
 
 
 @dataclass(frozen=True)
-class Outcome(Setting):
+class Outcome(Circumstances):
     """Shares, over all classes alike."""
 
     #: Of looks.

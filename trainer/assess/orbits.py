@@ -16,7 +16,7 @@ from nextlook.onboard.datasets.look_sets import ProfileSet, profile_set
 from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.recognition.belief import UNKNOWN, Look
 from nextlook.onboard.recognition.model import Model
-from nextlook.trainer.assess.findings import Confusion, Outcome, Setting
+from nextlook.trainer.assess.findings import Circumstances, Confusion, Outcome
 from nextlook.trainer.jobs import Arrays
 from nextlook.trainer.sim import data_sets, reach
 from nextlook.trainer.sim.data_sets import LookBatch
@@ -59,7 +59,7 @@ class _Flight:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Tryout:
     outcome: Outcome
     confused: list[Confusion]
 
@@ -86,7 +86,7 @@ class Orbits:
         found = np.concatenate(list(map(self._detected, batches, parts)))
         return profile_set(data_sets.join(parts, spread), "power")[found]
 
-    def trials(self, model: Model | None, settings: Sequence[Setting]) -> list[Trial]:
+    def trials(self, model: Model | None, settings: Sequence[Circumstances]) -> list[Tryout]:
         """Without a model, only whether the boats are detected."""
         planned = [self._batches(setting) for setting in settings]
         parts = iter(self.run([batch for batches in planned for batch in batches]))
@@ -95,7 +95,7 @@ class Orbits:
             for setting, batches in zip(settings, planned, strict=True)
         ]
 
-    def _batches(self, setting: Setting) -> list[LookBatch]:
+    def _batches(self, setting: Circumstances) -> list[LookBatch]:
         slant_m = math.hypot(setting.range_m, setting.height_m)
         spread = reach.spread_for(self.config, (slant_m, slant_m))
         # An orbit towards greater aspects takes the aircraft to its left, at full speed.
@@ -130,11 +130,11 @@ class Orbits:
         del known["aspect_deg"]
         return _Ring(batch.boat.label, profile_set(known, "power"), self._detected(batch, arrays))
 
-    def _trial(self, model: Model | None, setting: Setting, rings: list[_Ring]) -> Trial:
+    def _trial(self, model: Model | None, setting: Circumstances, rings: list[_Ring]) -> Tryout:
         detected = round(float(np.mean([ring.detected for ring in rings])), 3)
         outcome = Outcome(**dataclasses.asdict(setting), detected=detected)
         if model is None:
-            return Trial(outcome, [])
+            return Tryout(outcome, [])
         config = self.config
         mission = Mission(model, config.belief, config.planner, config.radar.frame_interval_s)
         glances, flights = [], []
@@ -144,10 +144,16 @@ class Orbits:
                 (encounter := Encounter(mission)).add(*scored[row])
                 glances.append(_Flight(ring.label, encounter.answer(plan=False), 0.0))
             flights += self._fly(mission, ring, scored, setting)
-        return Trial(_scored(outcome, glances, flights), _confused(model.classes, glances, flights))
+        return Tryout(
+            _scored(outcome, glances, flights), _confused(model.classes, glances, flights)
+        )
 
     def _fly(
-        self, mission: Mission, ring: _Ring, scored: list[tuple[Look, Floats]], setting: Setting
+        self,
+        mission: Mission,
+        ring: _Ring,
+        scored: list[tuple[Look, Floats]],
+        setting: Circumstances,
     ) -> list[_Flight]:
         """Steady orbits, each until the first decision, the time budget or a full circle."""
         planner, frame_s = self.config.planner, self.config.radar.frame_interval_s
