@@ -1,6 +1,5 @@
 """Turns the name of a boat, or its mesh, into something that the simulated radar can look at."""
 
-import functools
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -36,7 +35,7 @@ class Boat:
     def label(self) -> str:
         return self.mesh.name if self.mesh else self.design
 
-    @functools.cached_property
+    @property
     def size_m(self) -> Floats:
         """Length, beam and height. A mesh is loaded to find them."""
         return load_body(self.mesh).mesh.size_m if self.mesh else PointBoat(self.plan()).size_m
