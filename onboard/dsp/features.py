@@ -170,7 +170,7 @@ def extent_m(returns: Returns, bin_m: float) -> Floats:
 
     It is the boat's length from bow or stern and its beam from abeam, less whatever is hidden.
     """
-    power, middle = returns.over_floor, returns.over_floor.shape[1] // 2
+    power, middle = outline.over_spikes(returns.over_floor)[0], returns.over_floor.shape[1] // 2
     level = np.maximum(_EDGE_OVER_FLOOR, _EDGE_UNDER_PEAK * power[:, middle, None])
     # A lone bin is a sea spike: the range window spreads a real echo over two or more.
     hit = (power[:, 1:] >= level) & (power[:, :-1] >= level / 2)

@@ -11,7 +11,7 @@ import numpy as np
 from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.models.kept_looks import save_beside
+from nextlook.trainer.models.kept_looks import looks_to_keep, save_together
 from nextlook.trainer.models.train import train
 from nextlook.trainer.scoring.evaluate import draw_encounters
 from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
@@ -62,8 +62,7 @@ def new_classes(folder):
     for label in np.unique(training.label):
         nine = training[training.label != label]
         old = train([nine], Options())
-        old.save(folder / "old.nlm")
-        save_beside(folder / "old.nlm", [nine])
+        save_together(folder / "old.nlm", old, looks_to_keep(old, [nine]))
         save_looks(folder / "more.npz", evenly_spaced(training[training.label == label], 60))
         seconds = timed("update", folder / "old.nlm", folder / "more.npz", "-o", folder / "new.nlm")
         new = load_model(folder / "new.nlm")

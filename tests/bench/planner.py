@@ -15,6 +15,7 @@ from nextlook.onboard.datasets.classify import Looks
 from nextlook.onboard.planning.encounter import Encounter, Mission
 from nextlook.onboard.planning.route import Geometry
 from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.recognition.belief import BeliefSettings
 from nextlook.onboard.recognition.model import model_from_bytes
 from nextlook.trainer.fit.training_set import Options
 from nextlook.trainer.models.train import train
@@ -44,8 +45,11 @@ def fly(model_bytes, reports, planner, seeds):
             boat=BoatUnderWay(
                 design, hull=1000 + seed, heading_deg=rng.uniform(0, 360), reports=reports
             ),
-            aircraft=Aircraft(rng.uniform(0, 360), frames="profile", pose_rate_hz=2),
+            aircraft=Aircraft(
+                rng.uniform(0, 360), frames="profile", pose_rate_hz=2, pointing="camera"
+            ),
             planner=PlannerSettings(seed=seed, **planner),
+            belief=BeliefSettings(stranger_prior=0.0),
         )
         world = World(scenario)
         for _ in fly_in_process(world, model):

@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from nextlook.onboard.base.arrays import Floats, Ints
-from nextlook.trainer.jobs import load_arrays, save_arrays
+from nextlook.onboard.base.writing import atomic_rewrite
+from nextlook.trainer.jobs import load_arrays
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
@@ -91,7 +92,8 @@ def _save(
     for index, state in optimiser.state_dict()["state"].items():
         tensors |= {f"{index} {name}": value for name, value in state.items()}
     arrays = {name: value.cpu().numpy() for name, value in tensors.items()}
-    save_arrays(path, arrays | {"key": np.array(key), "epochs": np.array(epochs)})
+    with atomic_rewrite(path, durable=False) as file:
+        np.savez(file, **arrays, key=key, epochs=epochs)
 
 
 def _resume(network: nn.Module, optimiser: torch.optim.Optimizer, run: Run) -> int:

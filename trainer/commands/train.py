@@ -105,8 +105,8 @@ def _describe(model: Model) -> None:
             print(f"with the echo 6 dB weaker, {weaker:.1%}; 6 dB stronger, {stronger:.1%}")
     if flown := model.report.get("encounters"):
         print(
-            f"within {flown['arc_deg']}° of flight, {flown['named_rightly']:.0%} of held-out boats "
-            f"are named rightly and {flown['named_wrongly']:.0%} wrongly"
+            f"within {flown['arc_deg']}° of flight, {flown['named_rightly']:.0%} are named rightly "
+            f"and {flown['named_wrongly']:.0%} wrongly, on the same held-out looks"
         )
         print("left out of the library, a class is named as another this often:")
         for name, share in flown["misnamed_when_left_out"].items():

@@ -32,8 +32,8 @@ _CALIBRATION_LOOKS = 20_000
 # Tables fitted to a sixth less data fit worse, which would make strangers look ordinary.
 _CALIBRATION_FOLDS = 18
 # The deviation of gain in dB, and the most that it counts in nats. Unless the radar is calibrated,
-# that is odds of 4 to 1 for a whole encounter, so strength alone can never decide.
-_ANY_GAIN = (4.0, 1.4)
+# that is odds of 5 to 1 for a whole encounter, so strength alone can never decide.
+_ANY_GAIN = (3.0, 1.6)
 _CALIBRATED_GAIN = (1.5, 8.0)
 _RANKED_FEATURES = 10
 

@@ -17,14 +17,14 @@ from nextlook.trainer.fit.material import Material
 from nextlook.trainer.fit.tables import Tables, cells_of
 from nextlook.trainer.fit.training_set import TrainingSet
 
-# All chosen on simulated training looks, against generated hulls.
+# Chosen on simulated boats against generated hulls, and on measured sisters.
 _HIDDEN = (96, 48)
 _BATCH = 256
 _RATE, _DECAY = 8e-3, 0.1
 # Added to the inputs, in deviations, so that no single look is learnt by heart.
-_NOISE = 0.15
+_NOISE = 0.2
 # Of a made-up sister's difference, it sees this share: more would hide strangers of another length.
-_SISTER = 0.3
+_SISTER = 0.8
 _STEPS_PER_LOOK, _FEWEST_STEPS, _MOST_STEPS = 0.6, 500, 2000
 
 

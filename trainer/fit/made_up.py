@@ -72,11 +72,22 @@ def altered(
         other *= 10 ** ((level_db[spliced] - other_db)[:, None] / 10)
         echo[spliced, middle:] = other[:, middle:]
 
-    ripple = gaussian_filter1d(rng.standard_normal(power.shape, np.float32), _RIPPLE_BINS)
-    echo *= np.exp(ripple * (changes.ripple_db[:, None] * np.log(10) / 10 / ripple.std()))
+    echo *= _ripple(power.shape, changes.ripple_db, rng)
     noise = np.where(holds_echo(power), rng.gamma(CHIRPS, 1 / CHIRPS, power.shape), power)
     found = locate((echo + noise).astype(np.float32), 1, 1, power.shape[1])
     return Returns(found.over_floor, found.floor * returns.floor)
+
+
+def refitted(returns: Returns, ripple_db: Floats, rng: np.random.Generator) -> Returns:
+    """The same looks and noise, with each part of the echo stronger or weaker."""
+    power = returns.over_floor
+    change = (_ripple(power.shape, ripple_db, rng) - 1) * holds_echo(power)
+    return Returns(power + change * np.maximum(power - 1, 0), returns.floor)
+
+
+def _ripple(shape: tuple[int, ...], sigma_db: Floats, rng: np.random.Generator) -> Floats:
+    ripple = gaussian_filter1d(rng.standard_normal(shape, np.float32), _RIPPLE_BINS)
+    return np.asarray(10 ** (ripple * (sigma_db[:, None] / 10 / ripple.std())), np.float32)
 
 
 def _resampled(over_floor: Floats, centre: Floats, size: Floats) -> Floats:

@@ -21,9 +21,11 @@ _JITTER_DB = 2.5
 _FAINTEST_DB = 1.0
 # The deviation of log length between hulls of a class, by its fittings. It is wide for a class of
 # one hull (tuned on measured sisters), since no other shows how far they differ.
-_LONE_SIZE_SIGMA, _SIZE_SIGMA = 0.13, 0.03
+_LONE_SIZE_SIGMA, _SIZE_SIGMA = 0.09, 0.03
+_LONE_RIPPLE_DB = 1.5
 # Ships are few and far apart in length, so fewer components tell them apart.
 _SHIP_COMPONENTS = 12
+# At each gain. The critic learns few of them by heart.
 _STRANGERS_PER_LOOK = 2
 
 
@@ -72,7 +74,8 @@ def _typical_db(looks: TrainingSet) -> float:
 def gather(copies: list[TrainingSet], recipe: Recipe, rng: np.random.Generator) -> Material:
     looks = copies[0]
     rows = np.arange(len(looks))
-    sigma = np.where(looks.hulls()[looks.label] > 1, _SIZE_SIGMA, _LONE_SIZE_SIGMA)
+    lone = looks.hulls()[looks.label] < 2
+    sigma, ripple_db = np.where(lone, _LONE_SIZE_SIGMA, _SIZE_SIGMA), lone * _LONE_RIPPLE_DB
     size = sizes_of(looks, recipe)
     unlike = (size[:, None] == size) - np.eye(len(size))
 
@@ -84,7 +87,12 @@ def gather(copies: list[TrainingSet], recipe: Recipe, rng: np.random.Generator) 
         return copy.seen_as(Returns.join(returns)).features(recipe)
 
     own = np.array([copy.features(recipe) for copy in copies])
-    sisters = [copy.features(recipe, np.exp(rng.normal(0, sigma))) for copy in copies]
+    sisters = [
+        copy.seen_as(made_up.refitted(copy.returns, ripple_db, rng)).features(
+            recipe, np.exp(rng.normal(0, sigma))
+        )
+        for copy in copies
+    ]
     strangers = [
         features(copy, made_up.strangers(looks.label, unlike, rng))
         for copy in copies * _STRANGERS_PER_LOOK

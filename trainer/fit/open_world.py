@@ -41,8 +41,8 @@ _TWINS_SEPARATION = 2.0
 # The share of encounters in which the echo is weaker still than gain makes it, and by how much.
 _FAINT_SHARE, _FAINT_DB = 0.2, 10.0
 # Flight is never quite like training, so this share of known boats is made to differ a little, by
-# these deviations of log length and of each part's strength. A class of one hull gets twice them.
-_MISMATCHED, _MISMATCH_SIZE, _MISMATCH_DB = 0.3, 0.02, 1.0
+# these deviations of log length and of each part's strength. One hull doubles all three.
+_MISMATCHED, _MISMATCH_SIZE, _MISMATCH_DB = 0.35, 0.02, 1.2
 _EXPOSURE_WINDOW_DEG = 20.0
 # Keeps the weights finite where every stranger stands out.
 _RIDGE = 2e-5
@@ -80,7 +80,8 @@ def teach(
     def rehearse(count: int, steps: int, apart_deg: tuple[float, float]) -> Rehearsal:
         rows = _draw(looks, max(count, len(unlike)), steps, apart_deg, rng)
         label = looks.label[rows[:, 0]]
-        more = np.where(looks.hulls()[label] > 1, 1, 2) * (rng.random(len(label)) < _MISMATCHED)
+        lone = looks.hulls()[label] < 2
+        more = (1 + lone) * (rng.random(len(label)) < (1 + lone) * _MISMATCHED)
         mismatch = made_up.sisters(_MISMATCH_SIZE * more, _MISMATCH_DB * more, rng)
         known = _seen(looks, rows, mismatch, rng)
         other = _seen(looks, rows, made_up.strangers(label, unlike, rng), rng)

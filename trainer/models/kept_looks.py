@@ -51,12 +51,6 @@ def save_together(path: str | os.PathLike[str], model: Model, looks: TrainingSet
         model_file.write(data)
 
 
-def save_beside(model_path: Path, sets: Sequence[ProfileSet]) -> None:
-    """Keep the training sets of a model that has been saved."""
-    model = load_model(model_path)
-    save_together(model_path, model, looks_to_keep(model, sets))
-
-
 def load_kept(model_path: Path) -> TrainingSet:
     path = kept_path(model_path)
     if not path.exists():

@@ -8,10 +8,9 @@ import numpy as np
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.datasets.classify import Looks, classify
 from nextlook.onboard.datasets.look_sets import ImageSet, LookSet, ProfileSet, join_columns
-from nextlook.onboard.dsp.features import locate
 from nextlook.onboard.planning.encounter import Mission
 from nextlook.onboard.recognition.model import Model
-from nextlook.trainer.fit.prepare import column
+from nextlook.trainer.fit.prepare import column, returns_of
 from nextlook.trainer.models.kept_looks import load_kept, repeats
 from nextlook.trainer.report import data_figures, drawing, score_figures
 from nextlook.trainer.report.page import write_page
@@ -78,8 +77,26 @@ def write_model_report(out: Path, title: str, model: Model, model_path: Path, se
         summary=summary,
         notes=notes,
         methods=methods,
+        open_world=_open_world(model),
         figures=figures,
     )
+
+
+def _open_world(model: Model) -> list[tuple[str, str]]:
+    """What training found of gain and strangers, if the method looks into them."""
+    if not (flown := model.report.get("encounters")):
+        return []
+    held, arc = model.report["validation"], f"within {flown['arc_deg']}° of flight"
+    rows = [
+        ("One look is right", held["one_look_accuracy"]),
+        ("One look is right, with the echo 6 dB weaker", held["weaker_accuracy"]),
+        ("One look is right, with the echo 6 dB stronger", held["stronger_accuracy"]),
+        (f"Named rightly {arc}", flown["named_rightly"]),
+        (f"Named wrongly {arc}", flown["named_wrongly"]),
+    ]
+    misnamed = flown["misnamed_when_left_out"].items()
+    rows += [(f"Left out of the library, {name} is misnamed", share) for name, share in misnamed]
+    return [(text, f"{share:.1%}") for text, share in rows]
 
 
 def _profiles(sets: Sets) -> list[ProfileSet]:
@@ -96,14 +113,11 @@ def _answers(
     """Never from looks that the model was fitted to, if there is a way round them."""
     sets = [each[known] for each in sets if (known := np.isin(each.label, model.classes)).any()]
     try:
-        kept, bin_m = load_kept(model_path).returns, model.recipe.range_bin_m
+        kept = load_kept(model_path).returns
     except InputError:
         notes.append("If the model was trained on this data, its own scores here are too high.")
         return _scored(model, sets), "on this data"
-    unseen = [
-        each[~repeats(locate(each.profiles, each.range_bin_m, bin_m), kept)]
-        for each in _profiles(sets)
-    ]
+    unseen = [each[~repeats(returns_of(each, model.recipe), kept)] for each in _profiles(sets)]
     if (count := sum(map(len, unseen))) > sum(map(len, sets)) / 2:
         scored = _scored(model, [each for each in unseen if len(each)])
         return scored, f"on the {count} looks that it was not trained on"

@@ -6,7 +6,7 @@ import pytest
 from nextlook.firmware_iface.errors import InputError
 from nextlook.onboard.datasets.classify import Looks
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.models.kept_looks import kept_path, load_kept, save_beside
+from nextlook.trainer.models.kept_looks import kept_path, load_kept, looks_to_keep, save_together
 from nextlook.trainer.models.train import train
 
 
@@ -15,8 +15,7 @@ def saved(two_boats, tmp_path):
     data = two_boats[0][::4]
     data = dataclasses.replace(data, aspect_deg=np.append(np.nan, data.aspect_deg[1:]))
     model = train([data], Options("sector"))
-    model.save(tmp_path / "m.nlm")
-    save_beside(tmp_path / "m.nlm", [data])
+    save_together(tmp_path / "m.nlm", model, looks_to_keep(model, [data]))
     return model, data, tmp_path / "m.nlm"
 
 
@@ -38,3 +37,18 @@ def test_looks_of_another_model_or_none_are_refused(saved):
     kept_path(path).unlink()
     with pytest.raises(InputError, match="is missing"):
         load_kept(path)
+
+
+def test_a_failed_write_changes_neither_the_model_nor_its_looks(saved, monkeypatch):
+    _, data, path = saved
+    before = {each.name: each.read_bytes() for each in path.parent.iterdir()}
+    other = train([data], Options("pooled"))
+
+    def full(file, **_):
+        file.write(b"half")
+        raise OSError("no space left")
+
+    monkeypatch.setattr(np, "savez", full)
+    with pytest.raises(OSError, match="no space"):
+        save_together(path, other, looks_to_keep(other, [data]))
+    assert {each.name: each.read_bytes() for each in path.parent.iterdir()} == before

@@ -1,24 +1,25 @@
 import dataclasses
 import json
+import shutil
 
 import numpy as np
 import pytest
 
+from nextlook.onboard.base.release import RELEASE
 from nextlook.onboard.recognition.classifiers.auto import BANDS
 from nextlook.onboard.recognition.model import load_model
 from nextlook.trainer.fit.setting import Setting
 from nextlook.trainer.fit.training_set import Options
-from nextlook.trainer.models.kept_looks import save_beside
+from nextlook.trainer.models.kept_looks import looks_to_keep, save_together
 from nextlook.trainer.models.train import train
-from tests.support import simulated
+from tests.support import FIXTURES, simulated
 from tests.support.field import command, save_looks
 from tests.support.outcomes import Outcome, singles
 
 
 def trained(folder, data, method="auto"):
     model = train([data], Options(method, top_a=4, setting=Setting()))
-    model.save(folder / "old.nlm")
-    save_beside(folder / "old.nlm", [data])
+    save_together(folder / "old.nlm", model, looks_to_keep(model, [data]))
     return model
 
 
@@ -53,7 +54,7 @@ def test_only_the_aspects_with_new_looks_are_refitted(tmp_path):
     old = trained(tmp_path, twins[~telling])
     changes, new = updated(tmp_path, twins[between(twins, 31, 56)])
     assert changes["refitted_sectors"] == [2, 11]
-    for name in ("weights", "whitening", "bias", "offset", "spread"):
+    for name in ("weights_0", "whitening_0", "bias_0", "offset_0", "spread_0"):
         same = [np.array_equal(old.arrays[name][:, b], new.arrays[name][:, b]) for b in range(6)]
         assert same == [45 // 5 not in band for band in BANDS]
     assert not np.array_equal(old.arrays["separation"], new.arrays["separation"])
@@ -102,3 +103,13 @@ def test_refusals(tmp_path, two_boats):
     blind = dataclasses.replace(data, aspect_deg=data.aspect_deg * np.nan)
     assert "needs the boat's heading" in updated(tmp_path, blind, status=2)
     assert not (tmp_path / "new.nlm").exists()
+
+
+def test_a_released_model_is_updated_into_one_that_knows_strangers(tmp_path):
+    for suffix in ("", ".looks"):
+        shutil.copy(FIXTURES / f"kept-v1.nlm{suffix}", tmp_path / f"old.nlm{suffix}")
+    _, new = updated(tmp_path, simulated(["launch"], 120, 2))
+    assert (new.classes, new.release) == (("cabin", "dinghy", "launch"), RELEASE)
+    assert set(new.report["encounters"]["misnamed_when_left_out"]) == set(new.classes)
+    test = simulated(new.classes, 60, seed=2)
+    assert Outcome(new, test, singles(test)).accuracy > 0.9
