@@ -11,7 +11,7 @@ from nextlook.onboard.base.geo import Place, toward
 from nextlook.onboard.base.status import SILENCES, Status
 from nextlook.onboard.config import Config, Input, TeamSettings
 from nextlook.trainer.world.devices import Device, make_device
-from nextlook.trainer.world.faults import Fault
+from nextlook.trainer.world.faults import KILLS, Fault
 from nextlook.trainer.world.gimbal import SimulatedGimbal, turn_deg
 from nextlook.trainer.world.gps_errors import GpsErrors
 from nextlook.trainer.world.line_faults import Burst
@@ -176,6 +176,9 @@ class World:
         faults = self.scenario.faults
         begun = [each for each in faults if start_s <= each.at_s < self.time_s]
         self._faults = [each for each in faults if each in begun or each.holds(self.time_s)]
+        # A loop that starts afresh has forgotten its boat, and the operator shows it again.
+        if any(each.kind in KILLS for each in self._faults) and not self.scenario.survey:
+            self._operator_frames = self.scenario.aircraft.operator_frames
         for name, device, _ in self._senders:
             device.has_fix = not any((f.kind, f.port) == ("no_fix", name) for f in self._faults)
         for fault in (each for each in faults if each.acts_on == "clock"):
