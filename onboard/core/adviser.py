@@ -90,7 +90,7 @@ class Adviser:
         self._work = Sortie(config, *parts) if config.survey else OneBoat(*parts)
         self.gauge = HeightGauge(config.planner, config.target.alt_m or 0.0, self._tracker.proof)
         self._guard = Guard(config.planner, self.gauge)
-        self._still = config.own.stationary or config.own.lat_deg is not None
+        self._still = not config.own.flies
         #: False for a radar that stands still, and ranges a target without knowing its direction.
         self._directed = True
         self._encounters = 0
@@ -279,8 +279,10 @@ class Adviser:
             encounter = self._new_encounter()
             dossier.begin(encounter, self._encounters)
         encounter.observe(look, code)
-        # A sortie's own planner knows of the area and the time, and lays the legs.
-        answer = encounter.answer(None if self._config.survey else geometry)
+        if self._config.survey:
+            answer = dossier.upheld(encounter.answer(plan=False))
+        else:
+            answer = encounter.answer(geometry)
         dossier.record(look, extent_m, answer)
         if advice["target"]:
             advice["target"]["length_m"] = dossier.length_m

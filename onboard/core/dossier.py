@@ -6,24 +6,31 @@ import numpy as np
 
 from nextlook.firmware_iface.samples import VesselFacts
 from nextlook.onboard.base.advice import ContactState, Declared, Listed, Located
-from nextlook.onboard.base.angles import SECTORS, reported_deg, sector_of, signed_deg
+from nextlook.onboard.base.angles import CELLS, SECTORS, cell_of, reported_deg, sector_of
 from nextlook.onboard.base.answer import BLANK_ANSWER, Answer, label_probability
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import bearing_deg
 from nextlook.onboard.core.ais_check import mismatch
 from nextlook.onboard.planning.encounter import Encounter
-from nextlook.onboard.planning.sortie import BEARINGS
-from nextlook.onboard.recognition.belief import Look
+from nextlook.onboard.planning.policy import STEPS
+from nextlook.onboard.recognition.belief import UNKNOWN, Look
 from nextlook.onboard.tracking.contact import Contact
 
-_CELL_DEG = 360 / BEARINGS
+# A new look is worth having every 15°.
+_CELLS = 24
+_CELL_DEG = 360 / _CELLS
 # Of this many extents from one bearing the second longest counts: a wave may lengthen one, and a
 # flash or a beam to one side shortens many.
 _EXTENTS_PER_CELL = 5
 # Within this angle of the keel, the extent along the line of sight is nine tenths of the length.
 _END_ON_DEG = 25.0
-# The way that the boat's own planner wants to go counts this much more than the other.
-_OTHER_WAY = 0.6
+# Before a boat is seen, or where the method cannot tell, each 40° ends two thirds of the doubt.
+_UNSEEN = np.full(CELLS, 0.125)
+# Looks that would end less of the doubt than this are not worth the flight.
+_LEAST_WORTH = 0.1
+_SUREST = 0.999
+# A name that is probably right stands, and so does `unknown` while it is likelier than not.
+_NAME_HOLDS, _UNKNOWN_HOLDS = 0.9, 0.5
 
 
 class Dossier:
@@ -37,19 +44,20 @@ class Dossier:
         #: The operator's wishes.
         self.first = self.passed_over = False
         self._looks_per_sector = [0] * SECTORS
+        self._looks_per_cell = [0] * _CELLS
         self._extents_m: dict[int, list[float]] = {}
         self.length_m: float | None = None
-        self._worths: Floats | None = np.ones(BEARINGS)
+        self._worths: Floats | None = _UNSEEN
         self._bearing_deg = 0.0
 
     def begin(self, encounter: Encounter, number: int) -> None:
         self.encounter, self.encounter_number = encounter, number
-        self._looks_per_sector = [0] * SECTORS
+        self._looks_per_sector, self._looks_per_cell = [0] * SECTORS, [0] * _CELLS
 
     def void(self) -> None:
         """The evidence may be of another boat, or is for another model."""
         self.encounter, self.answer = None, BLANK_ANSWER
-        self._extents_m, self.length_m, self._worths = {}, None, np.ones(BEARINGS)
+        self._extents_m, self.length_m, self._worths = {}, None, _UNSEEN
 
     def record(self, look: Look, extent_m: float, answer: Answer) -> None:
         """`extent_m` is along the water, and NaN if it was not measured."""
@@ -58,29 +66,57 @@ class Dossier:
         if look.bearing_deg is not None:
             self._looks_per_sector = self._looks_per_sector.copy()
             self._looks_per_sector[sector_of(look.bearing_deg)] += 1
+            self._looks_per_cell[_cell(look.bearing_deg)] += 1
         if math.isfinite(extent_m):
             extents_m = self._extents_m.setdefault(_cell(self._bearing_deg), [])
             extents_m[:] = [*extents_m[1 - _EXTENTS_PER_CELL :], extent_m]
             self.length_m = round(max(sorted(each)[-2:][0] for each in self._extents_m.values()), 1)
 
+    def upheld(self, answer: Answer) -> Answer:
+        """The answer, with the last decision if the evidence has only wavered since.
+
+        A survey goes on glancing at boats that it has settled, and would otherwise fly back to each
+        whose probability dips under the confidence.
+        """
+        before = self.answer["decision"]
+        if answer["decision"] is None and before is not None:
+            if before == UNKNOWN:
+                holds = (answer["unknown_probability"] or 0) >= _UNKNOWN_HOLDS
+            else:
+                holds = (
+                    answer["label"] == before and (label_probability(answer) or 0) >= _NAME_HOLDS
+                )
+            return answer | {"decision": before if holds else None}
+        return answer
+
+    @property
+    def bearings_seen(self) -> int:
+        return _CELLS - self._looks_per_cell.count(0)
+
     @property
     def settled(self) -> bool:
-        return self.answer["plan"] in ("decided", "exhausted")
+        """Decided, or seen from every side that could help."""
+        return self.answer["decision"] is not None or self.worths.sum() < _LEAST_WORTH
 
     @property
     def worths(self) -> Floats:
-        """The share of a look still to be had from each of BEARINGS."""
+        """For each 5° of bearing: looks that sum to w would leave exp(−w) of the doubt."""
         if self._worths is None:
             assert self.encounter is not None
-            bearings_deg = np.arange(BEARINGS) * _CELL_DEG
-            self._worths = np.array([self.encounter.worth(each) for each in bearings_deg.tolist()])
-            if (goal_deg := self.answer["next_bearing_deg"]) is not None:
-                sides = signed_deg(bearings_deg - self._bearing_deg)
-                self._worths[sides * signed_deg(goal_deg - self._bearing_deg) < 0] *= _OTHER_WAY
+            if (gains := self.encounter.prospects()) is None:
+                unseen = np.repeat(np.equal(self._looks_per_cell, 0), CELLS // _CELLS)
+                self._worths = np.roll(unseen, -1) * _UNSEEN
+            else:
+                steps = np.diff(-np.log1p(-gains.clip(0, _SUREST)), prepend=0).clip(0)
+                self._worths = np.zeros(CELLS)
+                self._worths[(cell_of(self._bearing_deg) + STEPS[:, : CELLS // 2]) % CELLS] = steps
         return self._worths
 
     def worth(self, from_deg: float) -> float:
-        return self.encounter.worth(from_deg) if self.encounter else 1.0
+        """The share of a look that is still to be had from this bearing."""
+        if self.encounter and self.answer["label"]:
+            return self.encounter.worth(from_deg)
+        return 1 / (1 + self._looks_per_cell[_cell(from_deg)])
 
     def located(self, time_s: float) -> Located:
         contact, track = self.contact, self.contact.track
@@ -126,7 +162,7 @@ class Dossier:
 
     def _seen_end_on(self) -> bool:
         if (heading_deg := self.answer["target_heading_deg"]) is None:
-            return len({cell % (BEARINGS // 2) for cell in self._extents_m}) >= BEARINGS // 2 - 2
+            return len({cell % (_CELLS // 2) for cell in self._extents_m}) >= _CELLS // 2 - 2
         off_keel_deg = (
             abs((cell * _CELL_DEG - heading_deg + 90) % 180 - 90) for cell in self._extents_m
         )
@@ -134,4 +170,4 @@ class Dossier:
 
 
 def _cell(from_deg: float) -> int:
-    return round(from_deg / _CELL_DEG) % BEARINGS
+    return round(from_deg / _CELL_DEG) % _CELLS

@@ -14,7 +14,7 @@ from nextlook.onboard.config import Config, Designation
 from nextlook.onboard.core.dossier import Dossier
 from nextlook.onboard.core.roster import Roster
 from nextlook.onboard.planning.encounter import Mission
-from nextlook.onboard.planning.sortie import Fleet, SortiePlanner
+from nextlook.onboard.planning.sortie import Circuit, Fleet, SortiePlanner
 from nextlook.onboard.planning.survey import MAX_CONTACTS
 from nextlook.onboard.tracking.contact import Contact
 from nextlook.onboard.tracking.navigation import BoatReport, Navigation
@@ -27,8 +27,8 @@ from nextlook.onboard.tracking.vessels import AIS_MATCH_M
 _AIS_REACH_M = 6000.0
 # AIS reports come no faster than this.
 _AIS_INTERVAL_S = 2.0
-# A plan for a second is good for all the frames in it.
-_PLAN_INTERVAL_S = 1.0
+# A leg is good for all the frames in a second, and the choice of circuit for some seconds.
+_PLAN_INTERVAL_S, _CIRCUIT_S = 1.0, 5.0
 # A search is given up after this much of the beam's time, and tried again after this long.
 _SEARCH_S, _RETRY_S = 20.0, 90.0
 # Until the height is measured, a search must cover depression too.
@@ -59,7 +59,7 @@ class _Pursuit:
     fruitless_m: float = 0.0
     #: When, and from how far, a search for it was given up.
     given_up: tuple[float, float] | None = None
-    looks: float = 0.0
+    looks: int = 0
 
 
 @dataclass(slots=True)
@@ -69,6 +69,7 @@ class Course:
     plan: Plan
     end: Place | None = None
     centre: Contact | None = None
+    sense: int = 1
 
 
 class Sortie:
@@ -84,7 +85,7 @@ class Sortie:
         self._tracker, self._roster, self._navigation = tracker, roster, navigation
         self._pursuits: dict[int, _Pursuit] = {}
         self._started_s: float | None = None
-        self._ais_s = self._planned_s = self._chosen_s = -math.inf
+        self._ais_s = self._planned_s = self._circuit_s = self._chosen_s = -math.inf
         self._course = Course("fly")
         self._first_mmsi = config.designate.mmsi
         for place in config.survey.cues:
@@ -121,7 +122,8 @@ class Sortie:
         return self.order("first", self._roster.of(contact), time_s)
 
     def order(self, order: Order, dossier: Dossier, time_s: float) -> str:
-        contact, self._planned_s = dossier.contact, -math.inf
+        contact = dossier.contact
+        self._planned_s = self._circuit_s = -math.inf
         if order in ("designate", "first"):
             for each in self._roster:
                 each.first = False
@@ -230,8 +232,8 @@ class Sortie:
 
     def _review_pursuit(self, offsets_m: dict[Dossier, complex], flown_m: float) -> None:
         for dossier, offset_m in offsets_m.items():
-            pursuit, looks = self._pursuit(dossier.contact), -float(dossier.worths.sum())
-            if abs(offset_m) < pursuit.nearest_m - self._range_m / 10 or looks > pursuit.looks + 1:
+            pursuit, looks = self._pursuit(dossier.contact), dossier.bearings_seen
+            if abs(offset_m) < pursuit.nearest_m - self._range_m / 10 or looks != pursuit.looks:
                 pursuit.nearest_m, pursuit.looks = abs(offset_m), looks
                 pursuit.fruitless_m = 0.0
             elif dossier.contact is self._course.centre:
@@ -286,22 +288,27 @@ class Sortie:
         wanted = {each for each in unsettled if self._is_within_reach(each.contact)}
         budget_s = self._config.planner.time_budget_s or math.inf
         if not unsettled:
-            answers = (each.answer["plan"] for each in offsets_m if each.settled)
-            return Course("decided" if set(answers) == {"decided"} else "exhausted")
+            decided = [bool(each.answer["decision"]) for each in offsets_m if not each.passed_over]
+            return Course("decided" if decided and all(decided) else "exhausted")
         if not wanted or own.time_s - (self._started_s or 0.0) > budget_s:
             return Course("out_of_reach")
-        present = [
-            each for each in offsets_m if each in wanted or each.contact.is_about(own.time_s)
-        ]
+        about = [each for each in offsets_m if each in wanted or each.contact.is_about(own.time_s)]
         fleet = Fleet(
-            np.array([offsets_m[each] for each in present]),
-            np.array([each.contact.track.sure_velocity_mps for each in present]),
-            np.array([(each in wanted) * (_FIRST_WEIGHT if each.first else 1) for each in present]),
-            np.array([each.worths for each in present]),
+            np.array([offsets_m[each] for each in about]),
+            np.array([each.contact.track.sure_velocity_mps for each in about]),
+            np.array([(each in wanted) * (_FIRST_WEIGHT if each.first else 1) for each in about]),
         )
-        if (leg := self._planner.leg(own.place, own.velocity_mps or 0j, fleet)) is None:
+        contacts, course = [each.contact for each in about], self._course
+        circuit = None
+        if course.centre in contacts and abs(own.time_s - self._circuit_s) < _CIRCUIT_S:
+            circuit = Circuit(contacts.index(course.centre), course.sense)
+        if circuit is None or not fleet.weights[circuit.centre]:
+            worths = np.array([each.worths for each in about if each in wanted])
+            circuit = self._planner.choose(own.place, own.velocity_mps or 0j, fleet, worths)
+            self._circuit_s = own.time_s
+        if circuit is None or not (leg_m := self._planner.leg(own.place, fleet, circuit)):
             return Course("out_of_reach")
-        return Course("fly", own.place.moved(leg[0]), present[leg[1]].contact)
+        return Course("fly", own.place.moved(leg_m), contacts[circuit.centre], circuit.sense)
 
     def _is_within_reach(self, contact: Contact) -> bool:
         pursuit = self._pursuit(contact)
