@@ -155,6 +155,7 @@ class Sortie:
     def direct(self, own: Motion) -> Course:
         """After a frame: choose the next focus, and give the plan."""
         self._review_search(own)
+        self._drop_ghosts(own.time_s)
         offsets_m = {
             each: own.place.offset_m(each.contact.place_at(own.time_s)) for each in self._roster
         }
@@ -229,6 +230,24 @@ class Sortie:
             focus.lost = True
             self._pursuit(focus).given_up = own.time_s, abs(own.place.offset_m(place))
         self._chosen_s = self._planned_s = -math.inf
+
+    def _drop_ghosts(self, time_s: float) -> None:
+        """A boat that slips its track and is then met nearby would be listed twice."""
+        contacts = list(self._tracker.contacts.values())
+        for met in (each for each in contacts if each.unexplained and not each.tentative):
+            place = met.place_at(time_s)
+            gaps_m = {
+                each: abs(place.offset_m(each.track.place))
+                for each in contacts
+                if each.lost and each.id < met.id and each.id in self._tracker.contacts
+                if self._pursuit(each).given_up and not (each.mmsi or self._roster.of(each).settled)
+            }
+            ghost = min(gaps_m, key=gaps_m.__getitem__, default=None)
+            if ghost is not None:
+                since_s = time_s - (ghost.seen_s or self._started_s or 0.0)
+                if gaps_m[ghost] < AIS_MATCH_M + abs(met.track.sure_velocity_mps) * since_s:
+                    met.unexplained = False
+                    self._tracker.forget(ghost)
 
     def _review_pursuit(self, offsets_m: dict[Dossier, complex], flown_m: float) -> None:
         for dossier, offset_m in offsets_m.items():

@@ -30,6 +30,8 @@ class Contact:
         self.missed_s = 0.0
         #: A return met on the way may be a wave, until it is seen again.
         self.tentative = False
+        #: Whether it was met with no cue, and so may be a lost contact's boat.
+        self.unexplained = False
         #: Whether it is no longer held. It may still be found again.
         self.lost = False
         #: Whether the latest echo came from near the beam's axis.

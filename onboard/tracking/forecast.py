@@ -211,7 +211,9 @@ class Forecast:
         expected_db = track.mean[STRENGTH] + track.offsets[:, STRENGTH] - losses_db
         innovation_db = strength_db - expected_db + np.vecdot(track.offsets, slopes)
         track.observe(slopes, innovation_db, noise * self._repeats)
-        return loss_db
+        # While the boat's place is in doubt, L is raised by a loss that may never have been there.
+        doubt = abs(self.sigma if has_depression else self.sigma.real)
+        return loss_db - LOSS_DB * min(doubt, _FOUND_SIGMA) ** 2
 
     def _observe_near(
         self, beam: complex, has_depression: bool, sigma: float, always: bool

@@ -426,7 +426,7 @@ class Tracker:
         if (contact := self._left_at(found, forecast.sight.azimuth_deg, own)) is None:
             if (contact := self._add(track)) is None:
                 return []
-            contact.tentative = self._surveys
+            contact.tentative = contact.unexplained = self._surveys
         if focus:
             self.turn_to(contact)
         return [
