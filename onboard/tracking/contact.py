@@ -3,7 +3,7 @@
 from collections import deque
 
 from nextlook.onboard.base.geo import Place
-from nextlook.onboard.tracking.kalman import Track
+from nextlook.onboard.tracking.kalman import INSTANT_S, Track
 from nextlook.onboard.tracking.pointer import Pointer
 
 #: Where a boat will be later than this is a guess, so its track stops there.
@@ -45,6 +45,7 @@ class Contact:
         self._extents_m: deque[float] = deque(maxlen=_REMEMBERED_EXTENTS)
         self._full_extents_m = self._extents_m.copy()
         self._extents_s = 0.0
+        self._prediction: tuple[Track, Track] | None = None
 
     @property
     def is_cue(self) -> bool:
@@ -55,6 +56,14 @@ class Contact:
         if self.is_cue:
             return self.track.place
         return self.track.place_at(min(time_s, self.track.time_s + COAST_S))
+
+    def track_at(self, time_s: float) -> Track:
+        """The beam is aimed by a prediction for the next frame, which that frame then needs again."""
+        source, ahead = self._prediction or (None, None)
+        if source is not self.track or ahead is None or abs(ahead.time_s - time_s) > INSTANT_S:
+            ahead = self.track.at(time_s)
+            self._prediction = self.track, ahead
+        return ahead.at(time_s)
 
     def is_about(self, time_s: float) -> bool:
         """Whether `place_at` still says anything of where it is."""

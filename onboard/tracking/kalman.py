@@ -25,8 +25,8 @@ _REST, _STEADY, _TURNING, _SURGING = _MODES = range(4)
 _IDENTITY = np.eye(_SIZE)
 
 # Half the boats met are at rest, most others make under 8 m/s, and a few make 20.
-_FIRST_MODES = np.array([0.5, 0.3, 0.05, 0.15])
-_FIRST_SIGMAS_MPS = np.array([0.15, 5.0, 5.0, 10.0])
+_FIRST_MODES = np.array([0.5, 0.25, 0.13, 0.12])
+_FIRST_SIGMAS_MPS = np.array([0.15, 3.5, 6.0, 10.0])
 # A helmsman turns at a few degrees a second, and holds that rate through the turn.
 _TURN_SIGMA_RAD_PER_S = math.radians(2.5)
 _TURN_LASTS_S = 150.0
@@ -46,10 +46,18 @@ _MANOEUVRE_M2_PER_S3 = 0.2
 _WANDER_M2_PER_S = 0.04
 # Echoes change by about 1 dB a second as the aspect does, but stay within 5 dB of their mean.
 _FADING_DB2_PER_S, _FADING_DB2 = 0.4, 25.0
+#: How fast the error in an altitude wanders.
+HEIGHT_M2_PER_S = 0.02
 # Before the first echo, nothing is known of its strength.
 _UNKNOWN_DB = 100.0
 # The error of a reported speed over ground.
 _FIX_SIGMA_MPS = 0.3
+#: A frame comes about this near to when it was expected, and no doubt grows in so short a time.
+INSTANT_S = 0.02
+# Two estimates of the height that differ by less than these are not worth reconciling.
+_SAME_M, _SAME_SHARE = 0.05, 0.05
+# A boat is said to be at rest above the first probability of that, and moving below the second.
+_AT_REST, _UNDER_WAY = 0.8, 0.1
 # No one measurement may rule a mode out for good.
 _LEAST_PROBABILITY = 1e-5
 
@@ -92,26 +100,19 @@ class Track:
         self.velocity_mps = 0j
         #: Standard deviations of place and velocity along their worse axes, roughly.
         self.sigma_m = self.sigma_mps = 0.0
+        self.at_rest, self.height = False, height
         self.settle()
-
-    @property
-    def at_rest(self) -> bool:
-        return self.modes.item(_REST) > 0.8
 
     @property
     def sure_velocity_mps(self) -> complex:
         """Zero unless the boat is clearly moving."""
-        moving = self.modes.item(_REST) < 0.1 and abs(self.velocity_mps) > 2 * self.sigma_mps
+        moving = self.modes.item(_REST) < _UNDER_WAY and abs(self.velocity_mps) > 2 * self.sigma_mps
         return self.velocity_mps if moving else 0j
 
-    @property
-    def height(self) -> Estimate:
-        spread = self.covariances[:, HEIGHT, HEIGHT] + self.offsets[:, HEIGHT] ** 2
-        return Estimate(self.mean.item(HEIGHT), float(self.modes.dot(spread)))
-
     def place_at(self, time_s: float) -> Place:
-        elapsed_s = time_s - self.time_s
-        return self.place.moved(self.velocity_mps * elapsed_s) if elapsed_s else self.place
+        if time_s == self.time_s or self.at_rest:
+            return self.place
+        return self.place.moved(self.velocity_mps * (time_s - self.time_s))
 
     def sigma_at_m(self, time_s: float) -> float:
         """Much cheaper than `at`, for choosing among many tracks."""
@@ -125,7 +126,10 @@ class Track:
         """The prediction: x ← f(x), and P ← F P Fᵀ + Q."""
         elapsed_s = time_s - self.time_s
         ahead = object.__new__(Track)
-        ahead.time_s, ahead.place = time_s, self.place
+        ahead.__dict__ = self.__dict__ | {"time_s": time_s}
+        if abs(elapsed_s) < INSTANT_S:
+            ahead.place = self.place_at(time_s)
+            return ahead
         ahead.modes, states, covariances = self._mixed(abs(elapsed_s))
         steps, noise = _straight_motion(round(elapsed_s, 3))
         steps = steps.copy()
@@ -172,13 +176,20 @@ class Track:
         self.settle()
 
     def start_strength(self, guess_db: float, sigma_db: float) -> None:
-        self.mean[STRENGTH], self.offsets[:, STRENGTH] = guess_db, 0
-        self.covariances[:, STRENGTH] = self.covariances[..., STRENGTH] = 0
-        self.covariances[:, STRENGTH, STRENGTH] = sigma_db**2
+        strength, others = _IDENTITY[STRENGTH], 1 - _IDENTITY[STRENGTH]
+        self.mean, self.offsets = self.mean * others + guess_db * strength, self.offsets * others
+        self.covariances = self.covariances * np.outer(others, others) + sigma_db**2 * np.diag(
+            strength
+        )
 
     def share_height(self, height: Estimate) -> None:
         """All boats are on the same water, so take what the other tracks have learnt of it."""
-        self.impose(_IDENTITY[HEIGHT], height.mean - self.mean[HEIGHT], height.variance)
+        known = self.height
+        if (
+            abs(known.mean - height.mean) > _SAME_M
+            or abs(known.variance / height.variance - 1) > _SAME_SHARE
+        ):
+            self.impose(_IDENTITY[HEIGHT], height.mean - self.mean[HEIGHT], height.variance)
 
     def impose(self, row: Floats, offset: Floats | float, variance: Floats | float) -> None:
         """Give one measurement this offset and variance, and the rest what follows from that."""
@@ -190,9 +201,11 @@ class Track:
         self.covariances = self.covariances + added[:, :, None] * slopes[:, None]
         self.settle()
 
-    def doubt(self) -> None:
+    def doubted(self) -> "Track":
         """The boat was not where it should be, so it may have turned harder than most do."""
-        self.covariances = self.covariances + _DOUBT
+        track = self.at(self.time_s)
+        track.covariances = self.covariances + _DOUBT
+        return track
 
     def settle(self) -> None:
         """Work out the mean over the modes afresh."""
@@ -204,10 +217,15 @@ class Track:
         self.mean[:NORTHWARD] = 0
         self.place = self.place.moved(complex(north_m, east_m))
         self.velocity_mps = complex(northward, eastward)
-        variances = self.covariances.diagonal(0, 1, 2) + self.offsets**2
-        # The mean of deviations, not of variances, or an unlikely mode would swamp the rest.
-        sigmas = self.modes.dot(np.sqrt(variances[:, :TURN:2] + variances[:, 1:TURN:2]))
-        self.sigma_m, self.sigma_mps = sigmas.tolist()
+        self.at_rest = self.modes.item(_REST) > _AT_REST
+        variances = (self.covariances.diagonal(0, 1, 2) + self.offsets * self.offsets).tolist()
+        self.sigma_m = self.sigma_mps = height_m2 = 0.0
+        for share, each in zip(self.modes.tolist(), variances, strict=True):
+            # The mean of deviations, not of variances, or an unlikely mode would swamp the rest.
+            self.sigma_m += share * math.sqrt(each[NORTH] + each[EAST])
+            self.sigma_mps += share * math.sqrt(each[NORTHWARD] + each[EASTWARD])
+            height_m2 += share * each[HEIGHT]
+        self.height = Estimate(self.mean.item(HEIGHT), height_m2)
 
     def _mixed(self, elapsed_s: float) -> tuple[Floats, Floats, Floats]:
         """Each mode's probability, state and covariance, if the boat may have changed its mode."""
@@ -268,5 +286,6 @@ def _straight_motion(elapsed_s: float) -> tuple[Floats, Floats]:
     kept = steps[:, TURN, TURN] = np.array([0, 0, math.exp(-span_s / _TURN_LASTS_S), 0])
     noise[:, TURN, TURN] = _TURN_SIGMA_RAD_PER_S**2 * (1 - kept**2)
     noise[:, places, places] += _WANDER_M2_PER_S * span_s
+    noise[:, HEIGHT, HEIGHT] = HEIGHT_M2_PER_S * span_s
     noise[:, STRENGTH, STRENGTH] = min(_FADING_DB2_PER_S * span_s, _FADING_DB2)
     return steps, noise

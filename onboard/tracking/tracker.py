@@ -282,10 +282,10 @@ class Tracker:
         return near
 
     def _forecast(self, contact: Contact, own: Motion) -> Forecast:
-        track = contact.track
-        if contact.is_cue and not contact.missed_s:
-            track.time_s = max(track.time_s, own.time_s - _CUE_AGE_S)
-        track = track.at(own.time_s)
+        if contact.is_cue and not (contact.missed_s or contact.lost):
+            cued_s = max(contact.track.time_s, own.time_s - _CUE_AGE_S)
+            contact.track = Track(cued_s, contact.track.place, _CUE_SIGMA_M, self._height)
+        track = contact.track_at(own.time_s)
         track.share_height(self._height_now(own))
         return Forecast(track, own, self._nominal_m(own), self._radar, contact.length_m)
 
