@@ -88,7 +88,9 @@ class Adviser:
         self._roster = Roster(self._tracker)
         parts = self._tracker, self._roster, self.navigation
         self._work = Sortie(config, *parts) if config.survey else OneBoat(*parts)
-        self.gauge = HeightGauge(config.planner, config.target.alt_m or 0.0, self._tracker.proof)
+        self.gauge = HeightGauge(
+            config.planner, config.target.alt_m or 0.0, self._tracker.steering.proof
+        )
         self._guard = Guard(config.planner, self.gauge)
         self._still = not config.own.flies
         #: False for a radar that stands still, and ranges a target without knowing its direction.
@@ -97,6 +99,8 @@ class Adviser:
         self._team_encounter: Encounter | None = None
         self._crowded_s = self._time_s = 0.0
         self._news: list[str] = []
+        #: Of the frame whose line has yet to be completed.
+        self._own: Motion | None = None
         self._reply: Reply | None = None
         self._bin_m: float | None = None
         self.use(model)
@@ -171,7 +175,8 @@ class Adviser:
             return advice | {"status": Status.RADAR_MISMATCH, "note": str(error)}
         if isinstance(frame, IfFrame) and is_clipped(frame):
             return advice | {"status": Status.CLIPPED}
-        if (own := self.navigation.own(time_s)) is None:
+        own = self._own = self.navigation.own(time_s)
+        if own is None:
             return advice | {"status": Status.STALE_POSE}
         if obstacle := self._work.prepare(own):
             return advice | {"status": Status.NO_TARGET, "note": obstacle}
@@ -180,7 +185,6 @@ class Adviser:
         found = self._tracker.look(
             echoes, own, pointing if self._directed else Pointing(0.0, None, fixed=True)
         )
-        self._tracker.witness(own, pointing, found)
         advice = self._judge_all(advice, echoes, own, found)
         sighting = None if isinstance(found, Status) else found[0]
         if (scan := self._tracker.scan) and not isinstance(echoes, Picture):
@@ -198,7 +202,7 @@ class Adviser:
     def complete(self, advice: Advice, time_s: float) -> None:
         """Add what every line has, and check it against the stand-off and the bounds on height."""
         advice["reply"] = self._reply
-        own = self.navigation.own(time_s)
+        own, self._own = self._own or self.navigation.own(time_s), None
         if self.navigation.located:
             advice["own"] = self._ownship(own) if own else None
             advice["contacts"] = self._roster.listed(time_s) if self._directed else []
@@ -223,7 +227,7 @@ class Adviser:
     ) -> Advice:
         """Every boat in the frame gets its look. The line describes the first."""
         if not isinstance(found, Status):
-            if height := self._tracker.measured_height(own):
+            if height := self._tracker.water.measured_height(own):
                 self.gauge.observe(own, height.mean, height.variance**0.5, found[0].sight.range_m)
             for other in found[1:]:
                 self._judge(advice, echoes, own, other)

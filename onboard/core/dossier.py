@@ -1,5 +1,6 @@
 """All that the looks at one contact have shown, and its entry in the advice."""
 
+import itertools
 import math
 
 import numpy as np
@@ -19,9 +20,9 @@ from nextlook.onboard.tracking.contact import Contact
 # A new look is worth having every 15°.
 _CELLS = 24
 _CELL_DEG = 360 / _CELLS
-# Of this many extents from one bearing the second longest counts: a wave may lengthen one, and a
-# flash or a beam to one side shortens many.
-_EXTENTS_PER_CELL = 5
+# The length is the longest extent but for a few, which waves may have lengthened. Only some are
+# kept from each bearing, so that a long hover does not gather more of those.
+_EXTENTS_PER_CELL, _OUTLIERS = 4, 3
 # Within this angle of the keel, the extent along the line of sight is nine tenths of the length.
 _END_ON_DEG = 25.0
 # Before a boat is seen, or where the method cannot tell, each 40° ends two thirds of the doubt.
@@ -48,6 +49,7 @@ class Dossier:
         self._extents_m: dict[int, list[float]] = {}
         self.length_m: float | None = None
         self._worths: Floats | None = _UNSEEN
+        self._settled: bool | None = False
         self._bearing_deg = 0.0
 
     def begin(self, encounter: Encounter, number: int) -> None:
@@ -56,12 +58,12 @@ class Dossier:
 
     def void(self) -> None:
         """The evidence may be of another boat, or is for another model."""
-        self.encounter, self.answer = None, BLANK_ANSWER
+        self.encounter, self.answer, self._settled = None, BLANK_ANSWER, False
         self._extents_m, self.length_m, self._worths = {}, None, _UNSEEN
 
     def record(self, look: Look, extent_m: float, answer: Answer) -> None:
         """`extent_m` is along the water, and NaN if it was not measured."""
-        self.answer, self._worths = answer, None
+        self.answer, self._worths, self._settled = answer, None, None
         self._bearing_deg = look.bearing_deg or 0.0
         if look.bearing_deg is not None:
             self._looks_per_sector = self._looks_per_sector.copy()
@@ -70,7 +72,8 @@ class Dossier:
         if math.isfinite(extent_m):
             extents_m = self._extents_m.setdefault(_cell(self._bearing_deg), [])
             extents_m[:] = [*extents_m[1 - _EXTENTS_PER_CELL :], extent_m]
-            self.length_m = round(max(sorted(each)[-2:][0] for each in self._extents_m.values()), 1)
+            ordered_m = sorted(itertools.chain.from_iterable(self._extents_m.values()))
+            self.length_m = round(ordered_m[-1 - min(len(ordered_m) // 3, _OUTLIERS)], 1)
 
     def upheld(self, answer: Answer) -> Answer:
         """The answer, with the last decision if the evidence has only wavered since.
@@ -96,7 +99,9 @@ class Dossier:
     @property
     def settled(self) -> bool:
         """Decided, or seen from every side that could help."""
-        return self.answer["decision"] is not None or self.worths.sum() < _LEAST_WORTH
+        if self._settled is None:
+            self._settled = bool(self.answer["decision"] or self.worths.sum() < _LEAST_WORTH)
+        return self._settled
 
     @property
     def worths(self) -> Floats:

@@ -14,7 +14,6 @@ from nextlook.onboard.recognition.belief import MEASURED_SIGMA_DEG, Look
 from nextlook.onboard.recognition.model import Model
 from nextlook.onboard.tracking.imaging import Picture
 from nextlook.onboard.tracking.navigation import BoatReport
-from nextlook.onboard.tracking.returns import SHIP_M
 from nextlook.onboard.tracking.scan import Echoes, Scan
 from nextlook.onboard.tracking.tracker import Sighting
 
@@ -54,7 +53,7 @@ def measure(
     # The window may hold a wave as well, or only part of a ship.
     along_m = sighting.detection.length_bins * scan.bin_m
     if along_m < span_bins * bin_m / 2:
-        along_m = min(extent_m(returns, bin_m).item(), along_m + SHIP_M)
+        along_m = min(extent_m(returns, bin_m).item(), along_m)
     along_m /= math.cos(math.radians(min(depression_deg or 0, _STEEPEST_DEG)))
     return Measurement(returns.snr_db.item(), along_m, features)
 

@@ -67,7 +67,7 @@ class OneBoat:
                 )
         if focus := tracker.focus:
             if report.motion:
-                tracker.hear(focus, report.motion, time_s)
+                focus.hear(report.motion, time_s)
             if report.mmsi and (vessel := self._navigation.ais.vessel(report.mmsi, time_s)):
                 focus.mmsi, self._roster.of(focus).facts = vessel.mmsi, vessel.facts
         self._report = report

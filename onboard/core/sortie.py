@@ -29,8 +29,10 @@ _AIS_REACH_M = 6000.0
 _AIS_INTERVAL_S = 2.0
 # A leg is good for all the frames in a second, and the choice of circuit for some seconds.
 _PLAN_INTERVAL_S, _CIRCUIT_S = 1.0, 5.0
-# A search is given up after this much of the beam's time, and tried again after this long.
-_SEARCH_S, _RETRY_S = 20.0, 90.0
+# After this much of the beam's time, a search goes on only with the frames that are spare.
+_SEARCH_S = 20.0
+# From this share of the range an echo is 6 dB stronger, which is worth another search.
+_NEARER = 0.7
 # Until the height is measured, a search must cover depression too.
 _BLIND_SEARCH_S = 45.0
 # Looks count out to the most of these viewing ranges that the model covers. At the last, an echo
@@ -41,11 +43,18 @@ _REACHES = 1.1, 1.25, 1.5, 1.75, 2.0, 2.5
 _PATIENCE = 4.0
 # Claims on the beam, where a wholly new look at an open contact is 1.
 _FIRST_WEIGHT = 4.0
-_CUE_CLAIM, _RETRY_CLAIM, _UNFINISHED_CLAIM = 0.9, 0.2, 1.5
+# A cue goes stale fast, so it comes before a search; a look that went wrong is repeated at once.
+_UNFINISHED_CLAIM, _CUE_CLAIM, _LOST_CLAIM, _RETRY_CLAIM = 1.5, 1.2, 0.8, 0.35
+_SETTLED_SHARE = 0.5
 # A track claims 1 when it is this unsure, in beamwidths, and never more than the second figure.
 _DUE_WIDTHS, _MOST_DUE = 0.8, 2.5
 # A settled boat at rest is watched only with what time is spare, lest it get under way.
 _MOST_DUE_AT_REST = 0.4
+# A track is kept up to this far out, as a share of the reach.
+_WATCHED = 1.2
+# A lost boat may be getting away at this speed. From further than this share of the viewing range
+# beyond it, the search would suffer.
+_STRAYING_MPS, _STRAYING_SHARE = 2.0, 0.45
 # A slow gimbal turns this fast. A claim is halved if the turn would take a whole frame.
 _SLEW_DEG_PER_S = 40.0
 
@@ -57,8 +66,8 @@ class _Pursuit:
     nearest_m: float = math.inf
     #: Flown toward or round it since it last came nearer or gave a new look.
     fruitless_m: float = 0.0
-    #: When, and from how far, a search for it was given up.
-    given_up: tuple[float, float] | None = None
+    #: From how far a search for it was given up.
+    given_up_m: float | None = None
     looks: int = 0
 
 
@@ -192,7 +201,7 @@ class Sortie:
                     continue
             if contact is not None and contact.id in tracker.contacts:
                 contact.mmsi, self._roster.of(contact).facts = mmsi, vessel.facts
-                tracker.hear(contact, vessel.motion, time_s)
+                contact.hear(vessel.motion, time_s)
                 if mmsi == self._first_mmsi:
                     self._first_mmsi = None
                     self.order("first", self._roster.of(contact), time_s)
@@ -217,7 +226,7 @@ class Sortie:
     def _review_search(self, own: Motion) -> None:
         tracker, focus = self._tracker, self._tracker.focus
         if focus is None or focus.missed_s < (
-            _SEARCH_S if tracker.measured_height(own) else _BLIND_SEARCH_S
+            _SEARCH_S if tracker.water.measured_height(own) else _BLIND_SEARCH_S
         ):
             return
         place = focus.place_at(own.time_s)
@@ -228,26 +237,38 @@ class Sortie:
         else:
             focus.search_afresh()
             focus.lost = True
-            self._pursuit(focus).given_up = own.time_s, abs(own.place.offset_m(place))
+            self._pursuit(focus).given_up_m = abs(own.place.offset_m(place))
         self._chosen_s = self._planned_s = -math.inf
 
     def _drop_ghosts(self, time_s: float) -> None:
-        """A boat that slips its track and is then met nearby would be listed twice."""
-        contacts = list(self._tracker.contacts.values())
-        for met in (each for each in contacts if each.unexplained and not each.tentative):
-            place = met.place_at(time_s)
-            gaps_m = {
-                each: abs(place.offset_m(each.track.place))
-                for each in contacts
-                if each.lost and each.id < met.id and each.id in self._tracker.contacts
-                if self._pursuit(each).given_up and not (each.mmsi or self._roster.of(each).settled)
-            }
+        """A boat that slips its cue or its track, and is then met nearby, would be listed twice."""
+        contacts = self._tracker.contacts.values()
+        for met in [each for each in contacts if each.unexplained and not each.tentative]:
+            place, track = met.place_at(time_s), met.track
+            gaps_m = {}
+            for other in contacts:
+                if (
+                    other.id >= met.id
+                    or other.mmsi
+                    or (other.seen_s is not None and not other.lost)
+                ):
+                    continue
+                # Where the boat that was met would have been when the other was last placed.
+                since_s = time_s - (other.seen_s or self._started_s or 0.0)
+                gap_m = abs(place.offset_m(other.track.place) + track.sure_velocity_mps * since_s)
+                doubt_m = 2 * track.sigma_mps * since_s if track.sure_velocity_mps else 0.0
+                if gap_m < AIS_MATCH_M + doubt_m and not self._roster.of(other).settled:
+                    gaps_m[other] = gap_m
+            # It must have been searched for: it may be a neighbour that is still to be looked at.
             ghost = min(gaps_m, key=gaps_m.__getitem__, default=None)
-            if ghost is not None:
-                since_s = time_s - (ghost.seen_s or self._started_s or 0.0)
-                if gaps_m[ghost] < AIS_MATCH_M + abs(met.track.sure_velocity_mps) * since_s:
-                    met.unexplained = False
-                    self._tracker.forget(ghost)
+            if ghost is not None and ghost.lost and not met.lost:
+                old, new = self._roster.of(ghost), self._roster.of(met)
+                new.first, new.passed_over = (
+                    new.first or old.first,
+                    new.passed_over or old.passed_over,
+                )
+                met.unexplained = False
+                self._tracker.forget(ghost)
 
     def _review_pursuit(self, offsets_m: dict[Dossier, complex], flown_m: float) -> None:
         for dossier, offset_m in offsets_m.items():
@@ -260,7 +281,7 @@ class Sortie:
             elif pursuit.fruitless_m == 0:
                 pursuit.nearest_m = max(pursuit.nearest_m, abs(offset_m))
             if not dossier.contact.lost:
-                pursuit.given_up = None
+                pursuit.given_up_m = None
 
     def _next_focus(self, own: Motion, offsets_m: dict[Dossier, complex]) -> Contact | None:
         focus, interval_s = self._tracker.focus, max(self._config.radar.frame_interval_s, DWELL_S)
@@ -280,18 +301,20 @@ class Sortie:
         is_open = not (dossier.settled or dossier.passed_over)
         # With nothing in reach, the beam waits on the nearest.
         least = 1e-3 * self._range_m / distance_m * (2 if is_open else 1)
-        if distance_m > self._reach_m * (1.5 if contact.seen_s is None else 1.2):
+        if distance_m > self._reach_m * (1 / _NEARER if contact.seen_s is None else _WATCHED):
             return least
-        if given_up := self._pursuit(contact).given_up:
-            nearer = distance_m < 0.7 * given_up[1]
+        if given_up_m := self._pursuit(contact).given_up_m:
+            nearer = distance_m < _NEARER * given_up_m
             if contact.lost and not nearer:
-                return _RETRY_CLAIM * (time_s > given_up[0] + _RETRY_S)
+                return _RETRY_CLAIM + least
         weight = _FIRST_WEIGHT if dossier.first and is_open else 1.0
         unfinished = contact.missed_s or contact.tentative or (is_open and not contact.centred)
-        if unfinished and contact is self._tracker.focus and not contact.lost:
-            return weight * _UNFINISHED_CLAIM
-        if contact.seen_s is None or contact.lost:
-            return weight * (_CUE_CLAIM + least) * (0.5 if contact.lost or not is_open else 1)
+        if contact.lost:
+            return weight * (_LOST_CLAIM + least) * (1 if is_open else _SETTLED_SHARE)
+        if unfinished and (contact is self._tracker.focus or contact.seen_s is not None):
+            return weight * (_UNFINISHED_CLAIM + least)
+        if contact.seen_s is None:
+            return weight * (_CUE_CLAIM + least) * (1 if is_open else _SETTLED_SHARE)
         width_m = math.radians(self._config.radar.beamwidth_deg) * distance_m + contact.length_m / 2
         due = (contact.track.sigma_at_m(time_s) / (_DUE_WIDTHS * width_m)) ** 2
         due = min(due, _MOST_DUE_AT_REST if contact.track.at_rest and not is_open else _MOST_DUE)
@@ -316,6 +339,7 @@ class Sortie:
             np.array([offsets_m[each] for each in about]),
             np.array([each.contact.track.sure_velocity_mps for each in about]),
             np.array([(each in wanted) * (_FIRST_WEIGHT if each.first else 1) for each in about]),
+            np.array([self._berth_m(each.contact, own.time_s) for each in about]),
         )
         contacts, course = [each.contact for each in about], self._course
         circuit = None
@@ -329,7 +353,12 @@ class Sortie:
             return Course("out_of_reach")
         return Course("fly", own.place.moved(leg_m), contacts[circuit.centre], circuit.sense)
 
+    def _berth_m(self, contact: Contact, time_s: float) -> float:
+        """How much further than the others to keep from a boat that cannot be found."""
+        since_s = time_s - (contact.fix_s or contact.seen_s or self._started_s or 0.0)
+        return min(_STRAYING_MPS * since_s, _STRAYING_SHARE * self._range_m) * contact.lost
+
     def _is_within_reach(self, contact: Contact) -> bool:
         pursuit = self._pursuit(contact)
-        searched = pursuit.given_up is not None and pursuit.given_up[1] < 1.5 * self._range_m
+        searched = _NEARER * (pursuit.given_up_m or math.inf) < self._range_m
         return not searched and pursuit.fruitless_m < _PATIENCE * self._range_m

@@ -39,6 +39,8 @@ class Fleet:
     velocities_mps: Complexes
     #: How much each matters. Zero for those that need only be kept clear of.
     weights: Floats
+    #: Added to the room that each is given.
+    berths_m: Floats
 
 
 class Circuit(NamedTuple):
@@ -108,10 +110,11 @@ class SortiePlanner:
         swerves = _SWERVES.real + 1j * senses[:, None] * _SWERVES.imag
         courses = (inward_m / distance_m * np.exp(-1j * senses * aside_rad))[:, None] * swerves
 
+        clear_m = self._clear_m + fleet.berths_m
         if number == 0:
             # The leg that is flown must also clear a boat that stops.
-            boats_m = np.concatenate([boats_m, fleet.offsets_m[fleet.velocities_mps != 0]])
-        allowed = _clears(boats_m - from_m[:, None], courses, leg_m, self._clear_m)
+            boats_m, clear_m = np.concatenate([boats_m, fleet.offsets_m]), np.tile(clear_m, 2)
+        allowed = _clears(boats_m - from_m[:, None], courses, leg_m, clear_m)
         starts_m, ends_m = np.broadcast_arrays(from_m[:, None], from_m[:, None] + leg_m * courses)
         allowed &= self._router.inside(own, starts_m, ends_m)
         chosen_m = ends_m[np.arange(len(ends_m)), allowed.argmax(axis=1)]
@@ -137,7 +140,7 @@ class SortiePlanner:
         return gains
 
 
-def _clears(boats_m: Complexes, courses: Complexes, leg_m: float, clear_m: float) -> Bools:
+def _clears(boats_m: Complexes, courses: Complexes, leg_m: float, clear_m: Floats) -> Bools:
     """Paths × courses: whether a leg stays `clear_m` from all boats or, from nearer, leads away.
 
     A boat bars the courses within some angle of it, so each pair needs only one product.

@@ -8,6 +8,8 @@ from nextlook.onboard.tracking.returns import RIVAL_ENERGY_RATIO, Return
 
 # Per metre of range: a return that fits a track less well is likelier to be some other boat's.
 _OTHER_BOATS_PER_M = 3e-5
+# A cue has no evidence to lose by a wrong match, and its boat may have gone some way.
+_CUE_SHARE = 0.1
 # Odds at which one pairing is plainly better than another.
 _PLAINLY = 30.0
 # Under this chance of an echo, the beam was not on the boat.
@@ -28,12 +30,18 @@ class Claim:
     found: Return | None = None
     #: The returns that fit alike, if that is why none was given.
     rivals: list[Return] = field(default_factory=list)
+    #: Whether none was given because another contact fits it as well.
+    contested: bool = False
     #: Whether someone has put the beam on this return.
     held: bool = False
+    chances: list[float] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.chances = self.forecast.chance_in_beam(self.beam)
 
     @property
     def in_beam(self) -> bool:
-        return sum(self.forecast.chance_in_beam(self.beam)) > _IN_BEAM
+        return sum(self.chances) > _IN_BEAM
 
 
 def assign(claims: list[Claim], returns: list[Return]) -> list[Return]:
@@ -62,18 +70,19 @@ def assign(claims: list[Claim], returns: list[Return]) -> list[Return]:
             held = claims[other].contact.seen_s is not None and not claims[other].contact.lost
             contested |= held and fit > enough and fit > max(fits[other].values(), default=0)
         waiting = {each for each in waiting if fits[each]}
-        claim.found = None if contested else returns[taken]
+        claim.found, claim.contested = None if contested else returns[taken], contested
     return [returns[each] for each in sorted(spare)]
 
 
 def _fits(claim: Claim, returns: list[Return]) -> dict[int, float]:
     forecast = claim.forecast
-    chances, reach_m = forecast.chance_in_beam(claim.beam), 2 * forecast.reach_m
+    chances, reach_m = claim.chances, 2 * forecast.reach_m
+    least = _OTHER_BOATS_PER_M * (_CUE_SHARE if claim.contact.seen_s is None else 1)
     fits = {
         index: fit
         for index, each in enumerate(returns)
         if abs(each.range_m - forecast.range_m) < reach_m + each.extent_m
-        and (fit := forecast.density(each, chances)) > _OTHER_BOATS_PER_M
+        and (fit := forecast.density(each, chances)) > least
     }
     if len(fits) < 2:
         return fits

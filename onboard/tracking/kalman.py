@@ -15,7 +15,6 @@ import numpy as np
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.tracking.poses import Motion
-from nextlook.onboard.tracking.sight import Sight as Sight
 
 #: The state: position in m, velocity in m/s, rate of turn in rad/s, the strength in dB that the
 #: echo has in the middle of the beam, and how much higher the radar is than its altitude says.
@@ -48,8 +47,8 @@ _WANDER_M2_PER_S = 0.04
 _FADING_DB2_PER_S, _FADING_DB2 = 0.4, 25.0
 #: How fast the error in an altitude wanders.
 HEIGHT_M2_PER_S = 0.02
-# Before the first echo, nothing is known of its strength.
-_UNKNOWN_DB = 100.0
+# Before the first echo, nothing is known of its strength or its place.
+_UNKNOWN_DB, _VAGUE_M = 100.0, 1e3
 # The error of a reported speed over ground.
 _FIX_SIGMA_MPS = 0.3
 #: A frame comes about this near to when it was expected, and no doubt grows in so short a time.
@@ -57,7 +56,7 @@ INSTANT_S = 0.02
 # Two estimates of the height that differ by less than these are not worth reconciling.
 _SAME_M, _SAME_SHARE = 0.05, 0.05
 # A boat is said to be at rest above the first probability of that, and moving below the second.
-_AT_REST, _UNDER_WAY = 0.8, 0.1
+_AT_REST, _UNDER_WAY = 0.93, 0.1
 # No one measurement may rule a mode out for good.
 _LEAST_PROBABILITY = 1e-5
 
@@ -99,9 +98,14 @@ class Track:
         self.covariances: Floats = np.square(sigmas)[:, None] * _IDENTITY
         self.velocity_mps = 0j
         #: Standard deviations of place and velocity along their worse axes, roughly.
-        self.sigma_m = self.sigma_mps = 0.0
+        self.sigma_m = self.sigma_mps = self._drift_mps = 0.0
         self.at_rest, self.height = False, height
         self.settle()
+
+    @classmethod
+    def vague(cls, time_s: float, place: Place, height: Estimate) -> "Track":
+        """For a first measurement to place. The boat's own speed may have shifted its echo."""
+        return cls(time_s, place, _VAGUE_M, height)
 
     @property
     def sure_velocity_mps(self) -> complex:
@@ -117,10 +121,9 @@ class Track:
     def sigma_at_m(self, time_s: float) -> float:
         """Much cheaper than `at`, for choosing among many tracks."""
         elapsed_s = abs(time_s - self.time_s)
-        drift_mps = 0.0 if self.at_rest else self.sigma_mps
         changed = 1 - math.exp(-elapsed_s / _MODE_LASTS_S.item(_REST if self.at_rest else _STEADY))
         manoeuvre_m = changed * math.sqrt(_MANOEUVRE_M2_PER_S3 * elapsed_s**3 / 3)
-        return math.hypot(self.sigma_m, drift_mps * elapsed_s) + manoeuvre_m
+        return math.hypot(self.sigma_m, self._drift_mps * elapsed_s) + manoeuvre_m
 
     def at(self, time_s: float) -> "Track":
         """The prediction: x ← f(x), and P ← F P Fᵀ + Q."""
@@ -225,6 +228,11 @@ class Track:
             self.sigma_m += share * math.sqrt(each[NORTH] + each[EAST])
             self.sigma_mps += share * math.sqrt(each[NORTHWARD] + each[EASTWARD])
             height_m2 += share * each[HEIGHT]
+        self._drift_mps = self.sigma_mps
+        if self.modes.item(_REST) > _UNDER_WAY:
+            # It is likely to stay put, but a small chance that it will not needs looking into.
+            slow_m2ps2 = variances[_STEADY][NORTHWARD] + variances[_STEADY][EASTWARD]
+            self._drift_mps = math.sqrt((1 - self.modes.item(_REST)) * slow_m2ps2)
         self.height = Estimate(self.mean.item(HEIGHT), height_m2)
 
     def _mixed(self, elapsed_s: float) -> tuple[Floats, Floats, Floats]:

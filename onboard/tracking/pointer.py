@@ -19,7 +19,7 @@ _FAINT_DB = 14.0
 #: A gimbal needs about this long to settle, so a fast radar keeps each aim for several frames.
 DWELL_S = 0.7
 # A boat may fade, or be hidden, so an empty frame does not rule its place out, nor for ever.
-_DETECTION_CHANCE, _MEMORY = 0.9, 0.85
+_DETECTION_CHANCE, _MEMORY, _CUE_MEMORY = 0.95, 0.85, 0.97
 # The chance that a boat is hidden for a whole search, by a wave, a quay or another vessel.
 _HIDDEN = 0.05
 # How far off its axis the beam still finds a boat, in beamwidths.
@@ -61,8 +61,10 @@ class Pointer:
             self._turned_s = -np.inf
         self._unswept, self._loss_db = None, loss_db
 
-    def missed(self, forecast: Forecast, beam: complex) -> None:
-        before = 1.0 if self._unswept is None else self._unswept**_MEMORY
+    def missed(self, forecast: Forecast, beam: complex, held: bool) -> None:
+        """`held` is whether the boat had a firm track, so that a fade is the likelier cause."""
+        memory = _MEMORY if held else _CUE_MEMORY
+        before = 1.0 if self._unswept is None else self._unswept**memory
         self._unswept = before * (1 - _DETECTION_CHANCE * _covers(_samples(forecast) - beam))
 
     def narrowed(self, forecast: Forecast) -> Track | None:

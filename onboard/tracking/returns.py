@@ -36,12 +36,16 @@ class Return:
     extent_m: float
 
 
-def returns_of(scan: Scan, length_m: float) -> list[Return]:
-    """Nearest first, without spikes. `length_m` is that of a boat that is expected in the scan."""
+def returns_of(scan: Scan, length_m: float, around_m: tuple[float, float] | None) -> list[Return]:
+    """Nearest first, without spikes.
+
+    A boat of `length_m` is expected in the scan: anywhere, or within a (range, reach).
+    """
     strongest = max((each.energy for each in scan.detections), default=0.0)
     joined: list[Detection] = []
     for piece in _without_spikes(scan.detections, _FAINTEST_PART * strongest):
-        if joined and _belong(joined[-1], piece, scan.bin_m, length_m):
+        expected = around_m is None or abs(scan.range_m(piece) - around_m[0]) < around_m[1]
+        if joined and _belong(joined[-1], piece, scan.bin_m, length_m * expected):
             piece = _join(joined.pop(), piece)
         joined.append(piece)
     return [
