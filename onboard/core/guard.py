@@ -122,7 +122,7 @@ class Guard:
         for hazard in (each for each in hazards if each.sigma_mps > _UNMEASURED_MPS):
             room_m = abs(own.place.offset_m(hazard.place)) - self._settings.standoff_m
             if 2 * hazard.sigma_m > max(room_m, _UNSEEN_M):
-                return f"stand-off unsure: {hazard.name} was lost before its speed was known"
+                return f"stand-off unsure: {hazard.name} is unseen, and its speed unknown"
         return None
 
     def _reckoned(self, time_s: float) -> Motion | None:

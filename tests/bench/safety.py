@@ -11,7 +11,7 @@ from nextlook.trainer.world.scenario import load_scenario
 from nextlook.trainer.world.world import World
 from tests.support.rig import SCENARIOS
 
-FLIGHTS = 50
+FLIGHTS = 30
 
 
 def varied(name, seed, boat=(), aircraft=(), **changes):

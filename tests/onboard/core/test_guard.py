@@ -133,6 +133,15 @@ def test_a_pilot_who_flies_at_a_boat_unadvised_is_warned_in_time():
     assert warning(640) == "stand-off: step aside from the boat"
 
 
+@pytest.mark.parametrize(("sigma_m", "sigma_mps", "warns"), [(15, 4, 0), (80, 1, 0), (80, 4, 1)])
+def test_an_unseen_boat_of_unknown_speed_is_warned_of(sigma_m, sigma_mps, warns):
+    settings, advice = PlannerSettings(), BLANK_ADVICE | {"time_s": 0, "expires_s": 3.7}
+    guard = Guard(settings, HeightGauge(settings, 0, BeamProof(1)))
+    own, boat = Motion(0, ORIGIN.moved(600), 15, 0j), Hazard(ORIGIN, 0j, sigma_m, sigma_mps)
+    guard.check(advice, own, [boat], Router(settings, Conditions()))
+    assert warnings([advice]) == ({"stand-off unsure"} if warns else set())
+
+
 def test_without_a_fix_it_reckons_and_says_so():
     closest_m, lines, _ = fly([(-400, 8)], seconds=60, fix_until_s=1)
     assert closest_m >= 500
