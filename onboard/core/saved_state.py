@@ -15,6 +15,7 @@ import numpy as np
 
 from nextlook.firmware_iface.decoder import Decoder
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.base.status import Status
 
 _PLAIN = {type(None), bool, int, float, str, bytes}
 _SEQUENCES: dict[str, Any] = {each.__name__: each for each in (list, tuple, set, frozenset)}
@@ -72,8 +73,8 @@ class _Writer:
     def write(self, value: Any) -> Any:
         if type(value) in _PLAIN:
             return value
-        if isinstance(value, str):
-            return str(value)
+        if type(value) is Status:
+            return ["status", None, value.value]
         if isinstance(value, tuple | complex | np.generic):
             return self._describe(value, None)
         if id(value) in self._paths:
@@ -150,6 +151,8 @@ class _Reader:
                 return self._constants.by_path[path]
             case "again", [earlier]:
                 return self._numbered[earlier]
+            case "status", [name]:
+                return Status(name)
             case "complex", [real, imaginary]:
                 return complex(real, imaginary)
             case _, [items] if kind in _SEQUENCES:
