@@ -33,11 +33,17 @@ _SKIRT_RISE = 30.0
 _SPREAD_BINS = 3
 # A dip of 15 dB between two echoes is more than speckle makes.
 _PARTING_DIP = 30.0
-# In K-distributed clutter of shape 0.5, one bin in a million is eight times as tall as the
-# tallest of a quiet block of 16. The second figure keeps plain noise under the usual threshold.
+# In K-distributed clutter of shape 0.5, about one bin in 100,000 is six times as tall as the
+# tallest of a typical block of 16. The second figure keeps plain noise under the usual threshold.
 _BLOCK_BINS = 16
-_SPIKE_GROWTH = 8.0
+_SPIKE_GROWTH = 6.0
 _SMOOTH_TALLEST = 1.2
+# One spike beside a boat would lengthen it, so its ends must stand well clear of the spikes, or
+# within 10 dB of its peak. Chosen on simulated boats in such clutter.
+_SURE_GROWTH = 5.0
+_BRIGHT_SHARE = 0.1
+# 15 dB under the strongest return.
+_FAINT_SHARE = 0.03
 
 
 @dataclass(slots=True)
@@ -94,9 +100,10 @@ def noise_floor(profiles: Floats, threshold: float, span_bins: int = SPAN_BINS) 
     return np.maximum(floor, TINY_POWER)
 
 
-def _censored_median(rows: Floats, threshold: float) -> Floats:
-    ordered = np.sort(rows)
-    quiet = np.add.reduce(ordered <= threshold * ordered[:, rows.shape[1] // 4, None], 1)
+def _censored_median(rows: Floats, threshold: float, rank: int | None = None) -> Floats:
+    """Of the values within `threshold` of the one at `rank`, by default the lower quartile."""
+    ordered, rank = np.sort(rows), rows.shape[1] // 4 if rank is None else rank
+    quiet = np.add.reduce(ordered <= threshold * ordered[:, rank, None], 1)
     return np.asarray(np.maximum(pick(ordered, quiet // 2), TINY_POWER))
 
 
@@ -112,6 +119,15 @@ def _skirt_bins(profile: Floats, level: Floats, blind_bins: int) -> int:
     return len(profile)
 
 
+def without_leakage(profile: Floats, floor: float, blind_bins: int) -> Floats:
+    """With the floor in place of the transmitter's leakage, which is no part of a near boat."""
+    if blind_bins <= 0:
+        return profile
+    clean = profile.copy()
+    clean[: _skirt_bins(profile, np.array([_MIN_THRESHOLD * floor]), blind_bins)] = floor
+    return clean
+
+
 def blind_zone_bins(bins: int) -> int:
     return max(3, bins // 200)
 
@@ -124,7 +140,8 @@ def _spike_level(profile: Floats, floor: Floats, span_bins: int) -> Floats:
     blocks = len(profile) // _BLOCK_BINS
     tallest = profile[: blocks * _BLOCK_BINS].reshape(blocks, -1).max(axis=1)
     count = min(span_bins // _BLOCK_BINS, blocks)
-    quiet = np.sort(sliding_window_view(tallest, count))[:, (count - 1) // 4]
+    windows = tallest[np.arange(blocks - count + 1)[:, None] + np.arange(count)]
+    quiet = _censored_median(windows, _MIN_THRESHOLD, (count - 1) // 4)
     window = (np.arange(len(profile)) // _BLOCK_BINS - count // 2).clip(0, len(quiet) - 1)
     level: Floats = _SPIKE_GROWTH * (quiet[window] - _SMOOTH_TALLEST * floor)
     return level
@@ -168,8 +185,11 @@ def detect(
     if not len(hits):
         return []
     gap_bins = gap_bins or max(longest_bins // 3, 1)
-    if hits.item(-1) - hits.item(0) > LONGEST_BINS and len(profile) >= SPAN_BINS:
-        level = np.maximum(level, _spike_level(profile, floor, span_bins))
+    sure = level
+    # Where all hits lie in one run, but for a hole or two, there are no spikes.
+    if len(profile) >= SPAN_BINS and hits.item(-1) - hits.item(0) > len(hits) + 1:
+        spikes = _spike_level(profile, floor, span_bins)
+        level, sure = np.maximum(level, spikes), _SURE_GROWTH * (spikes - level)
         hits = hits[profile[hits] > level[hits]]
     pairs = enumerate(itertools.pairwise(hits.tolist()), 1)
     edges = [0, *(index for index, (last, this) in pairs if this - last > gap_bins), len(hits)]
@@ -179,7 +199,9 @@ def detect(
         power = profile[bins]
         peak_bin, energy = bins.item(power.argmax()), float(np.add.reduce(power))
         if energy >= MIN_THRESHOLDS * level.item(peak_bin % len(level)):
-            strong = power >= _EXTENT_SHARE * profile.item(peak_bin)
+            peak = profile.item(peak_bin)
+            least = min(sure.item(peak_bin % len(sure)), _BRIGHT_SHARE * peak)
+            strong = power >= max(least, _EXTENT_SHARE * peak)
             bins, amplitude = bins[strong], np.sqrt(power[strong])
             centre_bin = float(amplitude.dot(bins)) / float(np.add.reduce(amplitude))
             first_bin, local_floor = bins.item(0), floor.item(peak_bin % len(floor))
@@ -187,6 +209,12 @@ def detect(
             detections.append(
                 Detection(peak_bin, centre_bin, length_bins, energy, local_floor, first_bin)
             )
+    if len(detections) > 1 and span_bins > SPAN_BINS <= len(profile):
+        # A steep beam lights a patch of sea that is shorter than a ship. Beside a far stronger
+        # return, one that does not stand out of its own patch is a spike.
+        local = MIN_THRESHOLDS * _spike_level(profile, floor, SPAN_BINS)
+        faint = _FAINT_SHARE * max(each.energy for each in detections)
+        return [each for each in detections if each.energy > min(faint, local[each.peak_bin])]
     return detections
 
 

@@ -29,11 +29,14 @@ _SPARE_BINS = 7
 _SHARP_WALK_BINS = 0.5
 # Bounds the time that a crowded scene takes. The strongest peaks are tried first.
 _MAX_TRIES = 24
-# A boat's band is widened over the Doppler bins within 13 dB of its strongest, and 6 dB over noise.
+# A boat's band is widened over the Doppler bins within 13 dB of its strongest, and 5 dB over noise.
 _BAND_EDGE_SHARE = 0.05
-_BAND_EDGE_FLOORS = 4.0
-# Its Doppler spectrum is taken over this many range bins either side of its peak.
+_BAND_EDGE_FLOORS = 3.0
+_BAND_RISE = 2.0
+# Its Doppler spectrum is taken over this many range bins either side of its peak, from those of
+# them that have a cell 10 dB over the noise.
 _NEAR_BINS = 24
+_LIT_FLOORS = 10.0
 # At a return's own ranges, what is 27 dB under it is the window's sidelobes or phase noise.
 _SIDELOBE_SHARE = 2e-3
 # Assumed: a boat's parts move against each other, and the aircraft's velocity is a little wrong.
@@ -84,6 +87,23 @@ def with_band(
     found.off_axis_sigma_deg = band.off_axis_sigma_deg or math.inf
     found.band_power, found.band_looks = power, band.looks
     return found
+
+
+def widened(rows: range, spectrum: list[float], noise: float) -> range:
+    """A boat's band, which is wider than usual where the boat is long and seen in passing.
+
+    `spectrum` is the power in each Doppler bin about the boat, and `noise` the noise in one.
+    """
+    top = max(spectrum[rows.start : rows.stop])
+    edge = max(_BAND_EDGE_SHARE * top, _BAND_EDGE_FLOORS * noise)
+    start, stop = rows.start, rows.stop
+    # Something far stronger than the boat, such as the sea or a quay, ends the band.
+    limit = _BAND_RISE * top
+    while start > max(rows.start - len(rows), 0) and edge < spectrum[start - 1] < limit:
+        start -= 1
+    while stop < min(rows.stop + len(rows), len(spectrum)) and edge < spectrum[stop] < limit:
+        stop += 1
+    return range(start, stop)
 
 
 class DopplerMap:
@@ -147,8 +167,12 @@ class DopplerMap:
                     detected[each.first_bin : each.bins.stop] = True
                 untried[row] *= detected
                 continue
+            # Its bow and stern may peak a little apart in Doppler, and are no further returns.
+            hull = slice(max(ours.first_bin - _NEAR_BINS // 2, 0), ours.bins.stop + _NEAR_BINS // 2)
             ranges = slice(max(ours.first_bin - 2, 0), ours.bins.stop + 2)
             untried[self._beside(rows, len(bands)), ranges] = 0
+            flanks = self._beside(range(rows.start - width, rows.stop + width), len(bands))
+            untried[flanks, hull] *= self._is_within(rows, len(bands))[flanks, None]
             untried[:, ranges] *= untried[:, ranges] > _SIDELOBE_SHARE * peak
             # A weak peak that is joined to a far stronger one has met that one's skirt.
             own = power.item(peak_bin) > _BAND_EDGE_SHARE * power.item(ours.peak_bin)
@@ -166,18 +190,17 @@ class DopplerMap:
             return slice(max(first, 0), rows.stop)
         return (np.arange(bands) - first) % self._radar.chirps < rows.stop - first
 
+    def _is_within(self, rows: range, bands: int) -> Bools:
+        """The bands whose middle is among these rows. Their returns are told apart by range."""
+        middles = np.arange(bands) + self._width // 2
+        return (middles > rows.start) & (middles < rows.stop - 1)
+
     def _extent(self, rows: range, peak_bin: int, noise: float) -> range:
-        """A long boat seen in passing fills more rows than the usual band."""
+        """From the Doppler spectrum of the range bins about the peak that hold an echo."""
         near = self.power[:, max(peak_bin - _NEAR_BINS, 0) : peak_bin + _NEAR_BINS]
-        spectrum = np.add.reduce(near, 1).tolist()
-        top = max(spectrum[rows.start : rows.stop])
-        edge = max(_BAND_EDGE_SHARE * top, _BAND_EDGE_FLOORS * noise * near.shape[1])
-        start, stop = rows.start, rows.stop
-        while start > max(rows.start - len(rows), 0) and edge < spectrum[start - 1] < top:
-            start -= 1
-        while stop < min(rows.stop + len(rows), len(spectrum)) and edge < spectrum[stop] < top:
-            stop += 1
-        return range(start, stop)
+        about = near[max(rows.start - len(rows), 0) : rows.stop + len(rows)]
+        lit = np.maximum.reduce(about) > _LIT_FLOORS * noise
+        return widened(rows, near.dot(lit).tolist(), noise * int(np.count_nonzero(lit)))
 
     def _measure(self, found: Detection, rows: range, power: Floats) -> Detection:
         ranges = slice(found.first_bin, found.bins.stop)

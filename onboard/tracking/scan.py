@@ -11,7 +11,14 @@ from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.samples import IfFrame, Profile
 from nextlook.onboard.base.arrays import Floats
 from nextlook.onboard.config import Config
-from nextlook.onboard.dsp.detect import LONGEST_BINS, SPAN_BINS, Detection, blind_zone_bins, detect
+from nextlook.onboard.dsp.detect import (
+    LONGEST_BINS,
+    SPAN_BINS,
+    Detection,
+    blind_zone_bins,
+    detect,
+    without_leakage,
+)
 from nextlook.onboard.dsp.doppler import Finder, search_doppler, with_band
 from nextlook.onboard.dsp.features import Returns, bin_ratio, cut, resample
 from nextlook.onboard.dsp.front_end import bin_count, mean_profile
@@ -39,6 +46,8 @@ class Scan:
     start_m: float
     bin_m: float
     detections: list[Detection]
+    #: So many of the first bins hold the transmitter's leakage.
+    blind_bins: int = 0
 
     @property
     def median_power(self) -> float:
@@ -56,7 +65,8 @@ class Scan:
         self, detection: Detection, model_bin_m: float, span_bins: int = SPAN_BINS
     ) -> Returns:
         ratio = bin_ratio(self.bin_m, model_bin_m)
-        power = resample(self.power_of(detection)[None], ratio)
+        clean = without_leakage(self.power_of(detection), detection.floor, self.blind_bins)
+        power = resample(clean[None], ratio)
         peak_bin = min(int((detection.peak_bin + 0.5) * ratio), power.shape[1] - 1)
         if ratio != 1:
             first = max(peak_bin - 1, 0)
@@ -156,7 +166,7 @@ class Scanner:
             power, found = self._search_formed(frame, gate, rate_mps, search)
         else:
             power, found = self._search_raw(frame, gate, near, rate_mps, search)
-        return Scan(power, start_m + gate.start * bin_m, bin_m, found)
+        return Scan(power, start_m + gate.start * bin_m, bin_m, found, blind_bins - gate.start)
 
     def _search_formed(
         self, frame: Profile, gate: range, rate_mps: float, search: Finder

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from nextlook.firmware_iface.packing import Packing
 from nextlook.onboard.base.arrays import Complexes, Floats
 from nextlook.onboard.dsp.budget import chirp_snr
+from nextlook.onboard.dsp.doppler import widened
 from nextlook.onboard.dsp.features import PAPER_CROP_BINS
 from nextlook.onboard.dsp.front_end import doppler_filters
-from nextlook.onboard.dsp.radar import HANN_NOISE_BINS, Radar
+from nextlook.onboard.dsp.radar import HANN_NOISE_BINS, Radar, band_looks
 from nextlook.trainer.sim.antenna import receiver_phases_rad, two_way_gain
 from nextlook.trainer.sim.sea import Patches, Sea, sea_patches
 from nextlook.trainer.sim.target import Target, toward_radar
@@ -146,11 +147,14 @@ class Echo:
         patches = self._patches(index)
         band_mps = (self._returns[0].view if self._returns else self._view).rate_mps
         clutter = patches.strength * self._unit_power
+        noise, looks, band = self._noise, radar.looks, range(0)
         if radar.coherent:
+            band = self._band()
             apart_bins = (patches.rate_mps - band_mps) / radar.doppler_bin_mps
-            clutter *= (apart_bins + radar.band_bins / 2) % radar.chirps < radar.band_bins
-        background = self._noise * radar.noise_share + clutter.sum(axis=1)
-        speckle = self._rng.gamma(radar.looks, 1 / radar.looks, len(index))
+            clutter *= (apart_bins - band.start + 0.5) % radar.chirps < len(band)
+            noise, looks = noise * len(band) / radar.chirps, radar.receivers * band_looks(len(band))
+        background = noise + clutter.sum(axis=1)
+        speckle = self._rng.gamma(looks, 1 / looks, len(index))
         power: NDArray[np.float32] = (background * speckle).astype(np.float32)
         if not self._returns:
             return power
@@ -167,7 +171,7 @@ class Echo:
         ):
             low, high = int(place.min()) - _SIDELOBE_BINS, int(place.max()) + _SIDELOBE_BINS
             marked[max(low, 0) : max(high, 0)] = True
-        amplitude = np.hstack([self._averaged(boat, band_mps) for boat in self._returns])
+        amplitude = np.hstack([self._averaged(boat, band_mps, band) for boat in self._returns])
         edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
         for low, high in edges.reshape(-1, 2):
             # The spectra before the window, which then mixes each bin with its neighbours.
@@ -180,13 +184,27 @@ class Echo:
             power[low:high] = (np.abs(windowed) ** 2).mean(axis=0)
         return power
 
-    def _averaged(self, boat: _Return, band_mps: float) -> Complexes:
+    def _band(self) -> range:
+        """The Doppler bins that the front end would keep, counted from the first boat's own."""
+        radar, width = self._radar, self._radar.band_bins
+        if not self._returns:
+            return range(-(width // 2), width // 2 + 1)
+        boat, reach = self._returns[0], min(2 * width, radar.chirps // 2)
+        cells = doppler_filters(radar.chirps, -reach, 2 * reach + 1) @ boat.amplitude[:, 0]
+        filled_bins = len(np.unique(np.round(boat.offset_m / radar.range_bin_m)))
+        noise = self._noise / radar.chirps * filled_bins
+        spectrum = HANN_NOISE_BINS * np.square(np.abs(cells)).sum(axis=1) + noise
+        first = int(np.convolve(spectrum, np.ones(width), "valid").argmax())
+        rows = widened(range(first, first + width), spectrum.tolist(), noise)
+        return range(rows.start - reach, rows.stop - reach)
+
+    def _averaged(self, boat: _Return, band_mps: float, band: range) -> Complexes:
         """The amplitudes whose powers a profile averages: of chirps, or of a band's bins."""
         radar, amplitude = self._radar, boat.amplitude
         if radar.coherent:
             middle = round((band_mps - boat.view.rate_mps) / radar.doppler_bin_mps)
-            filters = doppler_filters(radar.chirps, middle - radar.band_bins // 2, radar.band_bins)
-            amplitude = math.sqrt(radar.band_bins) * filters @ amplitude.reshape(radar.chirps, -1)
+            filters = doppler_filters(radar.chirps, middle + band.start, len(band))
+            amplitude = math.sqrt(len(band)) * filters @ amplitude.reshape(radar.chirps, -1)
         return amplitude.reshape(-1, len(boat.offset_m))
 
     def _patches(self, bins: NDArray[np.int_]) -> Patches:

@@ -172,3 +172,17 @@ def test_twelve_decibels_double_the_range_at_which_the_detector_finds_a_reflecto
     assert detection_range_m(stronger, 1.0) == pytest.approx(2 * reach_m, rel=0.003)
     for each, range_m in ((radar, reach_m), (stronger, 2 * reach_m)):
         assert found_share(each, 0.85 * range_m) > 0.75 and found_share(each, 1.15 * range_m) < 0.25
+
+
+def test_a_near_boats_window_holds_no_leakage():
+    result = scan(framed(points((0.2, 0, 0, 3000), (15, 0, 0, 10))))
+    (found,) = result.detections
+    window = result.returns(found, RADAR.range_bin_m).over_floor[0]
+    assert window.argmax() == len(window) // 2 and window[:55].max() < 10
+
+
+def test_a_long_boat_seen_in_passing_is_one_return_in_a_wider_band():
+    view = View(90, 40, 15, sideways_mps=10)
+    for seed in range(5):
+        found = scan(frame_of(echo(view, seed, "workboat", sea=Sea(0))), 0.0, (40, 3)).detections
+        assert len(found) == 1 and found[0].band_looks > 1.5 * RADAR.looks
