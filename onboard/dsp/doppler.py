@@ -141,19 +141,10 @@ class DopplerMap:
 
     def returns(self, search: Finder) -> list[Detection]:
         """Tries the peaks in turn, and keeps those that `search` finds in their own band."""
-        width = self._width
-        bands = _band_sums(len(self.power), width) @ self.power
-        floors = np.sort(bands)[:, bands.shape[1] // 2, None]
-        # Only a peak in Doppler is worth a try. At an edge it may be the skirt of something else.
-        levels = np.maximum(bands[:-2], bands[2:])
-        np.maximum(levels, detection_threshold(self._looks(width)) * floors[1:-1], out=levels)
-        bands[1:-1] *= bands[1:-1] >= levels
-        untried = bands
-        edge = width - width // 2 if self._whole else 1
-        untried[:edge] = untried[edge + self._radar.chirps if self._whole else -1 :] = 0
-        found = []
+        width, found = self._width, []
+        untried, floors = self._peaks()
         for _ in range(_MAX_TRIES):
-            row, peak_bin = divmod(int(untried.argmax()), bands.shape[1])
+            row, peak_bin = divmod(int(untried.argmax()), untried.shape[1])
             if not (peak := untried.item(row, peak_bin)):
                 break
             rows = self._extent(range(row, row + width), peak_bin, floors.item(row) / width)
@@ -167,18 +158,32 @@ class DopplerMap:
                     detected[each.first_bin : each.bins.stop] = True
                 untried[row] *= detected
                 continue
-            # Its bow and stern may peak a little apart in Doppler, and are no further returns.
-            hull = slice(max(ours.first_bin - _NEAR_BINS // 2, 0), ours.bins.stop + _NEAR_BINS // 2)
-            ranges = slice(max(ours.first_bin - 2, 0), ours.bins.stop + 2)
-            untried[self._beside(rows, len(bands)), ranges] = 0
-            flanks = self._beside(range(rows.start - width, rows.stop + width), len(bands))
-            untried[flanks, hull] *= self._is_within(rows, len(bands))[flanks, None]
-            untried[:, ranges] *= untried[:, ranges] > _SIDELOBE_SHARE * peak
+            # Its bow and stern may peak a band away in Doppler, and are no further returns.
+            margin = 2 + ours.length_bins // 2
+            hull = untried[:, max(ours.first_bin - margin, 0) : ours.bins.stop + margin]
+            hull[self._beside(range(rows.start - width, rows.stop + width), len(hull))] = 0
+            if self._whole:
+                hull *= hull > _SIDELOBE_SHARE * peak
             # A weak peak that is joined to a far stronger one has met that one's skirt.
             own = power.item(peak_bin) > _BAND_EDGE_SHARE * power.item(ours.peak_bin)
             if own and (self._whole or (rows.start > 0 and rows.stop < len(self.power))):
                 found.append(self._measure(ours, rows, power))
         return found
+
+    def _peaks(self) -> tuple[Floats, Floats]:
+        """Bands × ranges, zero but for peaks in Doppler over the threshold; and each band's floor.
+
+        A band goes by its first row. At an edge, a peak may be the skirt of something beyond.
+        """
+        width = self._width
+        bands = _band_sums(len(self.power), width) @ self.power
+        floors = np.sort(bands)[:, bands.shape[1] // 2, None]
+        levels = np.maximum(bands[:-2], bands[2:])
+        np.maximum(levels, detection_threshold(self._looks(width)) * floors[1:-1], out=levels)
+        bands[1:-1] *= bands[1:-1] >= levels
+        edge = width - width // 2 if self._whole else 1
+        bands[:edge] = bands[edge + self._radar.chirps if self._whole else -1 :] = 0
+        return bands, floors
 
     def _looks(self, rows: int) -> float:
         return self._channels * band_looks(rows)
@@ -189,11 +194,6 @@ class DopplerMap:
         if not self._whole:
             return slice(max(first, 0), rows.stop)
         return (np.arange(bands) - first) % self._radar.chirps < rows.stop - first
-
-    def _is_within(self, rows: range, bands: int) -> Bools:
-        """The bands whose middle is among these rows. Their returns are told apart by range."""
-        middles = np.arange(bands) + self._width // 2
-        return (middles > rows.start) & (middles < rows.stop - 1)
 
     def _extent(self, rows: range, peak_bin: int, noise: float) -> range:
         """From the Doppler spectrum of the range bins about the peak that hold an echo."""

@@ -50,6 +50,8 @@ def is_clipped(frame: IfFrame | NDArray[Any]) -> bool:
 def live_channels(profiles: Floats) -> Bools:
     """Which channels work, from a profile of each: a broken one's noise is unlike the others'."""
     floors = np.sort(profiles)[:, profiles.shape[1] // 2].tolist()
+    if max(floors) <= _UNLIKE_RATIO * min(floors):
+        return np.ones(len(floors), bool)
     sounding = sorted(floor for floor in floors if floor >= _SILENT_RATIO * max(floors))
     usual = sounding[len(sounding) // 2]
     return np.array([usual / _UNLIKE_RATIO <= floor <= usual * _UNLIKE_RATIO for floor in floors])
