@@ -175,6 +175,12 @@ def extent_m(returns: Returns, bin_m: float) -> Floats:
     # A lone bin is a sea spike: the range window spreads a real echo over two or more.
     hit = (power[:, 1:] >= level) & (power[:, :-1] >= level / 2)
     hit |= (power[:, :-1] >= level) & (power[:, 1:] >= level / 2)
+    # Nor is a spike far out to one side a part of the boat.
+    amplitude = np.sqrt(power[:, 1:]) * hit + 1e-6
+    amplitude /= np.add.reduce(amplitude, 1, keepdims=True)
+    bins = np.arange(hit.shape[1])
+    apart = np.abs(bins - amplitude.dot(bins)[:, None])
+    hit &= apart <= 6 * np.vecdot(apart, amplitude)[:, None] + 6
     first, last = hit.argmax(axis=1), hit.shape[1] - 1 - hit[:, ::-1].argmax(axis=1)
     return np.where(hit.any(axis=1), np.maximum(last - first - 1, 1) * bin_m, np.nan)
 

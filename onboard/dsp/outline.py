@@ -26,6 +26,8 @@ def over_spikes(over_floor: Floats) -> tuple[Floats, Floats]:
     quarters = over_floor.reshape(len(over_floor), 4, -1)[:, ::3]
     highest = np.minimum.reduce(np.maximum.reduce(quarters, 2), 1)
     rise = np.maximum((highest - 1) / _NOISE_PEAK, 1)
+    # The spikier the sea, the further its next spike may pass those that were seen.
+    rise *= np.minimum(np.maximum(rise / 4, 1), 2.5)
     return (over_floor - 1) / rise[:, None] + 1, rise
 
 

@@ -129,7 +129,7 @@ class DecisionRule:
     def verdict(
         self, probabilities: list[float], best: int, against: float, strange: float | None = None
     ) -> Verdict:
-        """`strange` is the log-likelihood ratio for a stranger, if the method can give one."""
+        """`strange` is the likelihood ratio for a stranger, if the method can give one."""
         label = self._classes[best]
         named = dict(zip(self._classes, probabilities, strict=True))
         verdict = Verdict(label, named, 0 - math.log10(max(against, 1e-300)))
@@ -140,7 +140,7 @@ class DecisionRule:
         return verdict
 
     def unknown_probability(self, strange: float) -> float:
-        odds = self._stranger_odds * math.exp(min(strange, 25))
+        odds = self._stranger_odds * min(strange, 1e11)
         return round(odds / (1 + odds), 12)
 
     def decision(self, best: int, probability: float, unknown: float) -> str | None:

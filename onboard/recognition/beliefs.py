@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ _SHARED_LIKENESS_DEG = 12.0
 _SHARING = np.hstack(
     [bell(GRID_DEG[:, None] - GRID_DEG, deg) for deg in (_SHARED_ERROR_DEG, _SHARED_LIKENESS_DEG)]
 )
+_BOTH = np.array([[0], [CELLS]])
 # Each cell remembers about this many looks, so that a long hover can still change its mind.
 _CELL_MEMORY_LOOKS = 8.0
 # A repeated look adds no class evidence, but must still steer the heading of a turning boat.
@@ -40,6 +41,8 @@ class Vantage:
     last: Look | None = None
     heading_deg: float | None = None
     view_cell: int = 0
+    #: The place in `Beliefs._sums` of each viewing cell that has had a look.
+    slots: dict[int, int] = field(default_factory=dict)
 
 
 class Beliefs:
@@ -61,7 +64,11 @@ class Beliefs:
         self.vantages = [Vantage() for _ in range(targets)]
         #: How many looks already stand at or near each viewing angle, for error and for likeness.
         self.coverage: Floats = np.zeros((targets, 2, CELLS))
-        self.sums: Floats = np.zeros((targets, CELLS, _COUNTS + KINDS * classes))
+        #: How many were made from each viewing angle itself.
+        self.looks: Floats = np.zeros((targets, CELLS))
+        # Only for the cells that have had looks, with where each is in `coverage`.
+        self._sums: Floats = np.zeros((targets, 1, _COUNTS + KINDS * classes))
+        self._places: Ints = np.zeros((targets, 1), np.intp)
         #: Each class's probability if the target is of one; the weight of the doubt that it is;
         #: and the grounds for that doubt.
         self.probabilities: Floats = np.full((targets, classes), 1 / classes)
@@ -101,25 +108,38 @@ class Beliefs:
         rows = [snr_row(look.snr_db) for look in looks]
         evidence, tempered = scale.weigh(scores, prior, np.array(rows))
 
-        cells, shares = [], []
+        slots, shares = [], []
         for target, (look, row) in enumerate(zip(looks, rows, strict=True)):
-            cells.append(cell := self.move(target, look))
+            cell = self.move(target, look)
+            slots.append(self._slot(target, cell))
             reliability = scale.reliability_by_row[row]
-            held = self.sums.item(target, cell, _LOOKS)
+            held = self.looks.item(target, cell)
             kept = 1 - reliability / held if held >= _CELL_MEMORY_LOOKS else 1.0
+            self.looks[target, cell] = kept * held + reliability
             freshness = max(_MIN_HEADING_WEIGHT, 1 / (1 + self.coverage.item(target, 0, cell)))
             trusted = reliability * look.trust
             measured = 0.0 if look.measured_aspect_deg is None else trusted
             shares.append((reliability, trusted, measured, kept, trusted * freshness))
         share = np.array(shares)
         added = share[:, _TRUSTED, None] * evidence.reshape(len(looks), -1)
-        where = np.arange(len(looks)), np.array(cells)
-        self.sums[where] = share[:, 3:4] * self.sums[where] + np.concatenate(
-            (share[:, :_COUNTS], added), axis=1
-        )
-        self.coverage = self.sums[..., _LOOKS].dot(_SHARING).reshape(-1, 2, CELLS)
+        where = (np.arange(len(looks)), np.array(slots)) if len(looks) > 1 else (0, slots[0])
+        added = np.concatenate((share[:, :_COUNTS], added), axis=1)
+        self._sums[where] = share[:, 3:4] * self._sums[where] + added
+        self.coverage = self.looks.dot(_SHARING).reshape(-1, 2, CELLS)
         self._steering = prior, tempered, share[:, 4:, None].astype(np.float32)
         self._aspects = self._verdicts = None
+
+    def _slot(self, target: int, cell: int) -> int:
+        slots = self.vantages[target].slots
+        if cell not in slots:
+            slots[cell] = len(slots)
+            if len(slots) > self._sums.shape[1]:
+                self._sums, self._places = (
+                    np.concatenate([each, np.zeros_like(each[:, :8])], axis=1)
+                    for each in (self._sums, self._places)
+                )
+            self._places[target, slots[cell]] = 2 * CELLS * target + cell
+        return slots[cell]
 
     def move(self, target: int, look: Look) -> int:
         """Take this as the place of the target's latest look, and return its viewing cell."""
@@ -129,7 +149,10 @@ class Beliefs:
             if vantage.heading_deg is None and vantage.last is not None:
                 # Views from before the heading was known must not be counted again as new.
                 shift = -cell_of(heading_deg)
-                self.sums[target] = np.roll(self.sums[target], shift, axis=0)
+                vantage.slots = {(cell + shift) % CELLS: n for cell, n in vantage.slots.items()}
+                places = self._places[target]
+                places[:] = 2 * CELLS * target + (places + shift) % CELLS
+                self.looks[target] = np.roll(self.looks[target], shift)
                 self.coverage[target] = np.roll(self.coverage[target], shift, axis=1)
             vantage.heading_deg = heading_deg
         if aspect_deg is not None:
@@ -147,13 +170,17 @@ class Beliefs:
 
     def copy(self) -> "Beliefs":
         other = copy.copy(self)
-        other.sums, other.coverage = self.sums.copy(), self.coverage.copy()
-        other.vantages = [copy.copy(each) for each in self.vantages]
+        other.looks, other.coverage = self.looks.copy(), self.coverage.copy()
+        other._sums, other._places = self._sums.copy(), self._places.copy()
+        other.vantages = [replace(each, slots=each.slots.copy()) for each in self.vantages]
         return other
 
     def totals(self) -> tuple[Floats, Floats, Floats]:
         """For each target: the counts of looks, KINDS × classes of evidence, and its views."""
-        both = np.reciprocal(np.maximum(self.coverage, 1)) @ self.sums
+        both = (
+            np.reciprocal(np.maximum(self.coverage.take(self._places[:, None] + _BOTH), 1))
+            @ self._sums
+        )
         evidence = both[:, 0, _COUNTS:].reshape(len(both), KINDS, -1)
         return both[:, 0, :_COUNTS], evidence, both[:, 1, _TRUSTED]
 
@@ -166,18 +193,21 @@ class Beliefs:
         self.probabilities, best, against = self._rule.weigh(log_likelihood)
         sums = totals[np.arange(len(best)), NOVELTY:POWER, best], counts[:, _MEASURED:]
         means = np.concatenate(sums, axis=1) / np.maximum(looks, 1e-6)
-        self.signs = np.concatenate([means, looks, views[:, None]], axis=1)
+        lost = 1 - (looks + 1e-9) / (counts[:, :_TRUSTED] + 1e-9)
+        self.signs = np.concatenate([means, looks, views[:, None], lost], axis=1)
         return best, against
 
     def judge(self) -> list[Verdict]:
         if self._verdicts is not None:
             return self._verdicts
         scale, (best, against) = self.scale, self.weigh()
-        strange = strangers.log_ratio(scale.stranger_weights, self.signs)
+        rows = self.signs.tolist()
+        signs = rows[0] if len(rows) == 1 else [*self.signs.T]
+        strange = strangers.likelihood_ratio(scale.stranger_weights, signs).reshape(-1)
         columns = (each.tolist() for each in (best, against, strange))
         self._verdicts = [*map(self._rule.verdict, reported(self.probabilities), *columns)]
         self.doubt = []
-        for verdict, signs in zip(self._verdicts, self.signs.tolist(), strict=True):
+        for verdict, signs in zip(self._verdicts, rows, strict=True):
             verdict.novelty = novelty = signs[strangers.NOVELTY]
             doubtful, stranger = scale.doubts(novelty, signs[strangers.LOOKS])
             if doubtful and verdict.decision != UNKNOWN:

@@ -76,7 +76,7 @@ class EvidenceScale:
     #: The deviation of power from look to look, and of gain between encounters; and the most that
     #: an unusual gain may count against a class, in nats.
     power_sigmas_db: Floats | None = None
-    #: For `strangers.log_ratio`.
+    #: For `strangers.likelihood_ratio`.
     stranger_weights: Floats = field(default_factory=UNTAUGHT_WEIGHTS.copy)
     #: Classes × aspects: how well a look from there tells the class from strangers; about 1.
     exposure: Floats | None = None

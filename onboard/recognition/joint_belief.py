@@ -73,7 +73,7 @@ class JointBelief(Belief):
 
     def wanted_aspects_deg(self) -> list[float]:
         shift = cell_of(self.verdict().aspect_deg or 0.0) - self.view_cell
-        looks = np.roll(self.beliefs.sums[self.row, :, 0], shift)
+        looks = np.roll(self.beliefs.looks[self.row], shift)
         seen = looks.reshape(SECTORS, -1)[:, 1:].sum(axis=1)
         order = self.beliefs.scale.order.astype(int).tolist()
         return [sector_centre_deg(sector) for sector in order if not seen[sector]]

@@ -1,5 +1,6 @@
 """Seeded closed-loop flights in simulation: our planner against other policies and the paper's.
 
+The library is closed (`stranger_prior = 0`), so that only the telling of twins is timed.
 Set FLIGHTS for a quicker, rougher run.
 """
 
@@ -114,6 +115,8 @@ def run():
         yield from compare(pool, "", model, "ahrs")
         for policy in ("random", "hover"):
             yield from study(pool, policy, model, "ahrs", policy=policy)
+        # The paper's classifier flies `best_unseen`, so against ours with that policy it shows
+        # the classifier's gain alone.
         yield from study(pool, "paper_system", train([data], Options("sector")), "ahrs")
         yield from compare(pool, "no_heading_", model, "nothing")
         refits = train([simulated(REFITS, looks=1440, hulls=12)], Options())

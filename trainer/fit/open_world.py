@@ -20,7 +20,7 @@ from nextlook.onboard.recognition.belief import (
 )
 from nextlook.onboard.recognition.beliefs import Beliefs
 from nextlook.onboard.recognition.evidence import UNLIKE, EvidenceScale, leave_out, snr_row
-from nextlook.onboard.recognition.strangers import FREE_TERMS, SIGNS, log_ratio, terms
+from nextlook.onboard.recognition.strangers import FREE_TERMS, SIGNS, likelihood_ratio, terms
 from nextlook.trainer.fit import made_up
 from nextlook.trainer.fit.held_out import by_aspect
 from nextlook.trainer.fit.material import GAIN_DB
@@ -39,7 +39,7 @@ _SECONDS_PER_DEG = 0.7
 # Two classes are twins if a look from most aspects tells less than this between them, in nats.
 _TWINS_SEPARATION = 2.0
 # The share of encounters in which the echo is weaker still than gain makes it, and by how much.
-_FAINT_SHARE, _FAINT_DB = 0.2, 10.0
+_FAINT_SHARE, _FAINT_DB = 0.15, 10.0
 # Flight is never quite like training, so this share of known boats is made to differ a little, by
 # these deviations of log length and of each part's strength. One hull doubles all three.
 _MISMATCHED, _MISMATCH_SIZE, _MISMATCH_DB = 0.35, 0.02, 1.2
@@ -193,7 +193,7 @@ def _exposed(scale: EvidenceScale, seen: TrainingSet, scores: Floats) -> Floats:
 def _weights(known: list[Floats], strangers: list[Floats]) -> list[float]:
     """Logistic regression, in which a worse sign can never speak for the class."""
     sides = [
-        terms(np.vstack([each.reshape(-1, len(SIGNS)) for each in parts]))
+        np.array(terms([*np.vstack([each.reshape(-1, len(SIGNS)) for each in parts]).T])).T
         for parts in (known, strangers)
     ]
     signed = np.vstack([-sides[0], sides[1]])
@@ -211,7 +211,7 @@ def _weights(known: list[Floats], strangers: list[Floats]) -> list[float]:
 
 def _names(flown: Flown, weights: list[list[float]], rule: DecisionRule) -> Texts:
     """The class that each encounter is first decided to be, if any, with its heading unknown."""
-    strange = np.array([log_ratio(np.array(weights), each) for each in flown.signs[0]])
+    strange = np.array([likelihood_ratio(np.array(weights), [*each.T]) for each in flown.signs[0]])
 
     def decision(best: int, probability: float, ratio: float) -> str | None:
         return rule.decision(best, probability, rule.unknown_probability(ratio))
