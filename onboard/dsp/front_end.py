@@ -32,10 +32,8 @@ def bin_count(frame: IfFrame) -> int:
     return frame.samples_per_chirp if frame.iq else frame.samples_per_chirp // 2
 
 
-def is_clipped(frame: IfFrame | NDArray[Any]) -> bool:
+def is_clipped(frame: IfFrame) -> bool:
     """Whether a 16-bit ADC saturates, which fills the profile with targets that are not there."""
-    if not isinstance(frame, IfFrame):
-        frame = IfFrame(sequence=0, samples=frame)
     middle = frame.samples[len(frame.samples) // 2, None]
     if middle.dtype != np.int16 or -_FULL_SCALE < middle.min() <= middle.max() < _FULL_SCALE:
         return False

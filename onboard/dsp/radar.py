@@ -9,6 +9,8 @@ from nextlook.onboard.base.settings import bounded, parse
 LIGHT_MPS = 299_792_458.0
 #: The bandwidth of a Hann window's bin, in bins.
 HANN_NOISE_BINS = 1.5
+#: Eight times what the radars on sale send in a frame. It bounds a Doppler map's memory.
+MAX_CHIRPS = 4096
 
 # A boat's echoes span about this much range rate, as it rolls and the line of sight turns.
 _BOAT_BAND_MPS = 1.0
@@ -31,7 +33,7 @@ class Radar:
     bandwidth_hz: float = bounded(400e6, 1e5, 1e11)
     sample_rate_hz: float = bounded(1e6, 1e2, 1e10)
     samples_per_chirp: int = bounded(20_000, 16, 2**22)
-    chirps: int = bounded(16, 1, 4096)
+    chirps: int = bounded(16, 1, MAX_CHIRPS)
     chirp_interval_s: float = bounded(0.02, 1e-6, 10)
     frame_interval_s: float = bounded(1.48, 1e-3, 600)
     #: One-way half-power width.

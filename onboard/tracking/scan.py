@@ -22,6 +22,7 @@ from nextlook.onboard.dsp.detect import (
 from nextlook.onboard.dsp.doppler import Finder, search_doppler, with_band
 from nextlook.onboard.dsp.features import Returns, bin_ratio, cut, resample
 from nextlook.onboard.dsp.front_end import bin_count, mean_profile
+from nextlook.onboard.dsp.radar import MAX_CHIRPS
 from nextlook.onboard.tracking.imaging import Picture
 
 # Gates grow and move in steps of this many bins, so that their filters can be reused.
@@ -112,6 +113,8 @@ class Scanner:
                 f"frames have {frame.samples_per_chirp} samples per chirp, but "
                 f"radar.samples_per_chirp is {self._radar.samples_per_chirp}"
             )
+        elif len(frame.samples) > MAX_CHIRPS:
+            raise InputError(f"frames have {len(frame.samples)} chirps; the limit is {MAX_CHIRPS}")
         else:
             bin_m = self._radar.range_bin_m
         bin_ratio(bin_m, self.model_bin_m or bin_m)

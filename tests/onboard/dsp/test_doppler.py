@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import scipy.fft
 import scipy.signal
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from nextlook.firmware_iface.packing import Packing
 from nextlook.firmware_iface.samples import IfFrame
@@ -186,3 +188,24 @@ def test_a_long_boat_seen_in_passing_is_one_return_in_a_wider_band():
     for seed in range(5):
         found = scan(frame_of(echo(view, seed, "workboat", sea=Sea(0))), 0.0, (40, 3)).detections
         assert len(found) == 1 and found[0].band_looks > 1.5 * RADAR.looks
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 2**32))
+def test_any_frame_is_scanned_without_an_error(seed):
+    rng = np.random.default_rng(seed)
+    chirps, receivers, length, parts = (
+        int(rng.choice(each)) for each in ([1, 8, 13, 40], [1, 3], [16, 33, 300], [1, 2])
+    )
+    words = rng.normal(0, rng.choice([0, 0.3, 20]), (chirps, receivers * length * parts))
+    words += rng.choice([0, 3000]) * np.cos(rng.uniform(0, 3) * np.arange(words.size)).reshape(
+        words.shape
+    )
+    axes = ("receiver", receivers), ("sample", length), ("part", parts)
+    frame = IfFrame(sequence=0, samples=words.astype(np.int16), packing=Packing(axes))
+    radar = replace(RADAR, samples_per_chirp=length, chirp_interval_s=rng.choice([5e-5, 8e-4]))
+    around_m = [None, (rng.uniform(-50, 200), rng.uniform(0, 30))][seed % 2]
+    result = scan(frame, rng.normal(0, 20), around_m, radar)
+    for each in result.detections:
+        assert np.isfinite(result.returns(each, result.bin_m).over_floor).all()
+        assert np.isfinite([each.rate_mps or 0, each.off_axis_deg or 0, each.centre_bin]).all()
