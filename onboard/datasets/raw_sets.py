@@ -14,7 +14,7 @@ from nextlook.onboard.config import Config
 from nextlook.onboard.datasets.look_sets import MAX_BYTES
 from nextlook.onboard.datasets.raw_recordings import raw_profiles
 from nextlook.onboard.datasets.reading import Reading
-from nextlook.onboard.dsp.detect import blind_zone_bins
+from nextlook.onboard.dsp.detect import blind_zone_bins, without_leakage
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,8 @@ def read_raw(path: Path, reading: Reading, settings: RawSettings) -> RawSet:
         radar_cfg=settings.radar_cfg,
         options={**variable, **settings.options},
     ):
-        rows.append(_without_leakage(profile.power[: len(profile.power) - profile.negative_bins]))
+        power = profile.power[: len(profile.power) - profile.negative_bins]
+        rows.append(without_leakage(power, float(np.median(power)), blind_zone_bins(len(power))))
         times_s.append(profile.time_s)
         range_bin_m = profile.range_bin_m
         if len(rows[-1]) != len(rows[0]):
@@ -80,11 +81,3 @@ def read_raw(path: Path, reading: Reading, settings: RawSettings) -> RawSet:
     if range_bin_m and given_m and not np.isclose(range_bin_m, given_m, rtol=1e-3):
         raise InputError(f"{path}: its chirp makes a range bin {range_bin_m:g} m, not {given_m:g}")
     return RawSet(np.array(rows), np.array(times_s, float), range_bin_m or given_m)
-
-
-def _without_leakage(power: Floats) -> Floats:
-    """It is often the strongest return, and fills the blind zone and the slope down from it."""
-    floor, end = np.median(power), blind_zone_bins(len(power))
-    while end < len(power) and power[end - 1] > power[end] > floor:
-        end += 1
-    return np.concatenate([np.minimum(power[:end], floor), power[end:]])
