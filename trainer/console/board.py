@@ -71,9 +71,8 @@ class Board:
             replies = int(advice["reply"]["number"]) if advice["reply"] else 0
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             return False
-        time_s, before_s = scene["time_s"], self.scene["time_s"]
-        # A frame's time can lie a little before the last line's. A larger step is a new launch.
-        if before_s is not None and time_s < before_s - scene["life_s"]:
+        time_s = scene["time_s"]
+        if self.scene is not BLANK_SCENE and _is_new_launch(self.scene, scene):
             self.launch += 1
             self._forget()
             return self.take(advice, health)
@@ -122,6 +121,13 @@ class Board:
         }
 
 
+def _is_new_launch(before: Scene, now: Scene) -> bool:
+    if before["setup"] and before["setup"]["launch"] != now["setup"]["launch"]:
+        return True
+    # A frame's time can lie a little before the last line's, but not by this much.
+    return bool(now["time_s"] < before["time_s"] - now["life_s"])
+
+
 def _numbers(record: Mapping[str, Any], needed: str, optional: str = "") -> Scene:
     numbers = {key: finite(float(record[key])) for key in needed.split()}
     return numbers | {key: finite(record.get(key)) for key in optional.split()}
@@ -130,7 +136,7 @@ def _numbers(record: Mapping[str, Any], needed: str, optional: str = "") -> Scen
 def _setup(setup: Mapping[str, Any]) -> Scene:
     rings = setup["area"] or ()
     area = [[(finite(lon), finite(lat)) for lon, lat in ring] for ring in rings]
-    numbers = _numbers(setup, "standoff_m view_range_m beamwidth_deg")
+    numbers = _numbers(setup, "standoff_m view_range_m beamwidth_deg", "launch")
     return numbers | {"survey": bool(setup["survey"]), "area": area}
 
 

@@ -65,6 +65,14 @@ def test_drifting_clocks_and_a_new_launch_leave_fresh_advice_fresh():
     assert (scene["left_s"], len(scene["trail"])) == (pytest.approx(3.7), 1)
 
 
+def test_a_launch_that_is_first_heard_late_on_its_clock_is_not_taken_for_a_backlog():
+    live = Live("the radio", None)
+    for launch, time_s, at_s in [(1, 20.0, 20), (2, 25.0, 115)]:
+        line = json_line(flying(time_s, setup=SETUP | {"launch": launch}))
+        live.take(Received(at_s, "", f"{line}\n".encode()))
+    assert live.scene_at(115)["left_s"] == pytest.approx(3.7)
+
+
 def test_the_cause_of_a_lapse_is_named():
     radio = Radio()
 
