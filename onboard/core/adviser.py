@@ -30,7 +30,7 @@ from nextlook.onboard.team.encounter import TeamEncounter
 from nextlook.onboard.team.team import Team
 from nextlook.onboard.tracking.contact import Contact
 from nextlook.onboard.tracking.gimbals import Pointing
-from nextlook.onboard.tracking.height import HeightGauge
+from nextlook.onboard.tracking.height import HeightGauge, implausible_height
 from nextlook.onboard.tracking.imaging import Picture, picture
 from nextlook.onboard.tracking.navigation import Navigation
 from nextlook.onboard.tracking.poses import Motion
@@ -44,6 +44,8 @@ _MAX_NEWS = 2
 # A neighbour that has not passed by now is moored. From another bearing their ranges may differ.
 _PATIENCE_S = 12.0
 _SIDESTEP_DEG = 30.0
+# Two returns that cannot be told apart for this long may have changed places. A wave is briefer.
+_CONFUSED_S = 1.0
 # Slower than this, a course over the ground is noise.
 _HOVERING_MPS = 0.5
 
@@ -235,9 +237,13 @@ class Adviser:
         advice["status"], focus = found, self._tracker.focus
         if focus and not focus.tentative:
             advice["contact"] = focus.id
+        unmeasured = self._tracker.water.measured_s is None and not self._still
+        if focus and unmeasured and own.alt_m is not None:
+            doubt = implausible_height(own.alt_m, self._config.target.alt_m, self._config.planner)
+            advice["note"] = "; ".join(filter(None, [advice["note"], doubt])) or None
         if found == Status.AMBIGUOUS:
             advice["note"] = f"returns at {', '.join(map(str, self._tracker.candidates_m))} m"
-            if focus:
+            if focus and focus.missed_s >= _CONFUSED_S:
                 self._roster.of(focus).void()
         return advice
 

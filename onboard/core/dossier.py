@@ -126,12 +126,13 @@ class Dossier:
     def located(self, time_s: float) -> Located:
         contact, track = self.contact, self.contact.track
         place, velocity_mps = contact.place_at(time_s), track.sure_velocity_mps
+        sure = velocity_mps or (track.at_rest and (contact.is_firm or contact.fix_s is not None))
         return {
             "lat_deg": round(place.lat_deg, 7),
             "lon_deg": round(place.lon_deg, 7),
             "mmsi": contact.mmsi,
             "length_m": self.length_m,
-            "speed_mps": round(abs(velocity_mps), 1) if velocity_mps or track.at_rest else None,
+            "speed_mps": round(abs(velocity_mps), 1) if sure else None,
             "course_deg": reported_deg(bearing_deg(velocity_mps)) if velocity_mps else None,
         }
 

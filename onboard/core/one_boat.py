@@ -6,13 +6,13 @@ from nextlook.onboard.base.geo import Place
 from nextlook.onboard.config import Designation
 from nextlook.onboard.core.dossier import Dossier
 from nextlook.onboard.core.roster import Roster
-from nextlook.onboard.tracking.contact import Contact
+from nextlook.onboard.tracking.contact import COAST_S, Contact
 from nextlook.onboard.tracking.navigation import BoatReport, Navigation
 from nextlook.onboard.tracking.poses import Motion
 from nextlook.onboard.tracking.tracker import Tracker
 
-# After searching this long, or this long with no echo for any reason, the beam is handed back.
-_SEARCH_S, _HOLD_S = 30.0, 60.0
+# After searching this long, the beam is handed back, or a search for a cue starts again.
+_SEARCH_S = 30.0
 
 
 class OneBoat:
@@ -50,8 +50,9 @@ class OneBoat:
         tracker, time_s = self._tracker, own.time_s
         mmsi, focus = tracker.designation.mmsi, tracker.focus
         if focus and focus.seen_s is None and focus.missed_s > _SEARCH_S:
+            tracker.water.reconsider(own)
             focus.search_afresh()
-        elif focus and (focus.missed_s > _SEARCH_S or self._unseen_s(focus, time_s) > _HOLD_S):
+        elif focus and (focus.missed_s > _SEARCH_S or self._unseen_s(focus, time_s) > COAST_S):
             tracker.turn_to(None)
         tracked = tracker.focus and tracker.focus.seen_s is not None and tracker.focus
         report = self._navigation.report(

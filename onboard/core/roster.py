@@ -48,7 +48,7 @@ class Roster:
         for contact in contacts:
             track, held = contact.track, contact is self._tracker.focus and not contact.lost
             if contact.is_about(time_s) if survey else held or time_s - track.time_s < COAST_S:
-                sigma_m = contact.sigma_at_m(time_s)
+                sigma_m = contact.doubt_m(time_s)
                 name = f"contact {contact.id}" if survey else "the boat"
                 place = contact.place_at(time_s)
                 hazards.append(Hazard(place, track.velocity_mps, sigma_m, track.sigma_mps, name))

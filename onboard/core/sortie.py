@@ -34,7 +34,7 @@ _SEARCH_S = 20.0
 # From this share of the range an echo is 6 dB stronger, which is worth another search.
 _NEARER = 0.7
 # Until the height is measured, a search must cover depression too.
-_BLIND_SEARCH_S = 45.0
+_BLIND_SEARCH_S = 30.0
 # Looks count out to the most of these viewing ranges that the model covers. At the last, an echo
 # is 16 dB weaker, and the aspect turns too slowly to be worth planning for.
 _REACHES = 1.1, 1.25, 1.5, 1.75, 2.0, 2.5
@@ -46,6 +46,8 @@ _FIRST_WEIGHT = 4.0
 # A cue goes stale fast, so it comes before a search; a look that went wrong is repeated at once.
 _UNFINISHED_CLAIM, _CUE_CLAIM, _LOST_CLAIM, _RETRY_CLAIM = 1.5, 1.2, 0.8, 0.35
 _SETTLED_SHARE = 0.5
+# Two echoes in a row cannot tell a slow boat from one at rest, so a third is due this soon.
+_FIRMING_S = 7.0
 # A track claims 1 when it is this unsure, in beamwidths, and never more than the second figure.
 _DUE_WIDTHS, _MOST_DUE = 0.8, 2.5
 # A settled boat at rest is watched only with what time is spare, lest it get under way.
@@ -235,6 +237,7 @@ class Sortie:
             # It was a second cue to a boat that is already held.
             tracker.forget(focus)
         else:
+            tracker.water.reconsider(own)
             focus.search_afresh()
             focus.lost = True
             self._pursuit(focus).given_up_m = abs(own.place.offset_m(place))
@@ -247,11 +250,7 @@ class Sortie:
             place, track = met.place_at(time_s), met.track
             gaps_m = {}
             for other in contacts:
-                if (
-                    other.id >= met.id
-                    or other.mmsi
-                    or (other.seen_s is not None and not other.lost)
-                ):
+                if other.id >= met.id or other.mmsi or not other.lost:
                     continue
                 # Where the boat that was met would have been when the other was last placed.
                 since_s = time_s - (other.seen_s or self._started_s or 0.0)
@@ -259,14 +258,11 @@ class Sortie:
                 doubt_m = 2 * track.sigma_mps * since_s if track.sure_velocity_mps else 0.0
                 if gap_m < AIS_MATCH_M + doubt_m and not self._roster.of(other).settled:
                     gaps_m[other] = gap_m
-            # It must have been searched for: it may be a neighbour that is still to be looked at.
             ghost = min(gaps_m, key=gaps_m.__getitem__, default=None)
-            if ghost is not None and ghost.lost and not met.lost:
+            if ghost is not None and not met.lost:
                 old, new = self._roster.of(ghost), self._roster.of(met)
-                new.first, new.passed_over = (
-                    new.first or old.first,
-                    new.passed_over or old.passed_over,
-                )
+                new.first |= old.first
+                new.passed_over |= old.passed_over
                 met.unexplained = False
                 self._tracker.forget(ghost)
 
@@ -315,6 +311,12 @@ class Sortie:
             return weight * (_UNFINISHED_CLAIM + least)
         if contact.seen_s is None:
             return weight * (_CUE_CLAIM + least) * (1 if is_open else _SETTLED_SHARE)
+        if (
+            not contact.is_firm
+            and time_s - contact.seen_s > _FIRMING_S
+            and distance_m < self._reach_m
+        ):
+            return weight * _UNFINISHED_CLAIM + least
         width_m = math.radians(self._config.radar.beamwidth_deg) * distance_m + contact.length_m / 2
         due = (contact.track.sigma_at_m(time_s) / (_DUE_WIDTHS * width_m)) ** 2
         due = min(due, _MOST_DUE_AT_REST if contact.track.at_rest and not is_open else _MOST_DUE)

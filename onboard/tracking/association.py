@@ -8,14 +8,15 @@ from nextlook.onboard.tracking.returns import RIVAL_ENERGY_RATIO, Return
 
 # Per metre of range: a return that fits a track less well is likelier to be some other boat's.
 _OTHER_BOATS_PER_M = 3e-5
-# A cue has no evidence to lose by a wrong match, and its boat may have gone some way.
-_CUE_SHARE = 0.1
+# A cue that the beam merely passes can wait for its turn. One that it is aimed at has no evidence
+# to lose by a wrong match, and its boat may have gone some way.
+_CUE_SHARES = {False: 30.0, True: 0.1}
 # Odds at which one pairing is plainly better than another.
 _PLAINLY = 30.0
 # Under this chance of an echo, the beam was not on the boat.
 _IN_BEAM = 0.005
 # For this long after its last echo, whatever a track's own gate finds is the same boat. A boat at
-# rest has less excuse for being somewhere else.
+# rest has less excuse for being somewhere else, and a young track's gate is too wide.
 _TRUSTED_UNDER_WAY_S, _TRUSTED_AT_REST_S = 30.0, 12.0
 
 
@@ -34,6 +35,8 @@ class Claim:
     contested: bool = False
     #: Whether someone has put the beam on this return.
     held: bool = False
+    #: Whether the beam is meant for this contact.
+    aimed: bool = True
     chances: list[float] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -77,7 +80,9 @@ def assign(claims: list[Claim], returns: list[Return]) -> list[Return]:
 def _fits(claim: Claim, returns: list[Return]) -> dict[int, float]:
     forecast = claim.forecast
     chances, reach_m = claim.chances, 2 * forecast.reach_m
-    least = _OTHER_BOATS_PER_M * (_CUE_SHARE if claim.contact.seen_s is None else 1)
+    least = _OTHER_BOATS_PER_M * (
+        1 if claim.contact.seen_s is not None else _CUE_SHARES[claim.aimed]
+    )
     fits = {
         index: fit
         for index, each in enumerate(returns)
@@ -98,7 +103,7 @@ def is_same_boat(claim: Claim, time_s: float) -> bool:
     if contact.fix_s is not None and contact.fix_s > contact.seen_s:
         return True
     trusted_s = _TRUSTED_AT_REST_S if contact.track.at_rest else _TRUSTED_UNDER_WAY_S
-    if time_s - contact.seen_s <= trusted_s:
+    if time_s - contact.seen_s <= (trusted_s if contact.is_firm else _TRUSTED_AT_REST_S):
         return True
     # The boat may be as much as a beamwidth from the beam's axis.
     aside_m = max(abs((claim.beam or 0j).real) - 1, 0) * forecast.width_m

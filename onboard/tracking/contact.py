@@ -80,6 +80,12 @@ class Contact:
     def sigma_at_m(self, time_s: float) -> float:
         return self.track.sigma_m if self.is_cue else self.track.sigma_at_m(time_s)
 
+    def doubt_m(self, time_s: float) -> float:
+        """As `sigma_at_m`, but a cue that was not where it was said to be may be anywhere."""
+        if self.is_cue and self.lost:
+            return self.track.sigma_at_m(time_s)
+        return self.sigma_at_m(time_s)
+
     def track_at(self, time_s: float) -> Track:
         """The beam is aimed by a prediction for the next frame, which that frame needs again."""
         source, ahead = self._prediction or (None, None)

@@ -40,9 +40,10 @@ def _normal_lattice(count: int, step: int) -> Complexes:
 _SAMPLES = _normal_lattice(233, 144)
 # A miss suggests that the filter is wrong, so the search has longer tails, and a least width.
 _SAMPLES.real *= 1 + 0.1 * _SAMPLES.real**2
+_SAMPLES.imag *= 1 + 0.05 * _SAMPLES.imag**2
 _LEAST_SPREAD = 0.5
 # So many samples lie within one beam that only some need be tried as its centre.
-_TRIED_EVERY = 17
+_TRIED_EVERY = 10
 
 
 class Pointer:
@@ -104,7 +105,7 @@ class Pointer:
         """The direction that is now likeliest to find the boat."""
         samples = _samples(forecast)
         weights = np.repeat(_URGENCY * forecast.modes, len(_SAMPLES)) * self._unswept
-        tried = samples[::_TRIED_EVERY]
+        tried = samples[self._turn % _TRIED_EVERY :: _TRIED_EVERY]
         chances = _covers(tried[:, None] - samples).dot(weights)
         # The middle of what the best direction covers, which rounding cannot tip another way.
         covered = _covers(samples - tried[chances.round(6).argmax()]) * weights

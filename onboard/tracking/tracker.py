@@ -114,12 +114,12 @@ class Tracker:
                 self.forget(left)
         self.focus = contact
         if contact is None:
-            self.steering.advised = None
+            self.steering.wanted = None
 
     def forget(self, contact: Contact) -> None:
         del self.contacts[contact.id]
         if contact is self.focus:
-            self.focus = self.steering.advised = None
+            self.focus = self.steering.wanted = None
 
     def sight(self, own: Motion, contact: Contact) -> Sight:
         place, height_m = contact.place_at(own.time_s), self.water.height_m(own)
@@ -130,8 +130,8 @@ class Tracker:
         self.scan, self._time_s, focus, steering = None, own.time_s, self.focus, self.steering
         self.water.follow(own)
         steering.dithers = not (said and said.fixed) and not isinstance(echoes, Picture)
-        ours = not (said and said.fixed) if self._surveys else steering.is_followed(said)
-        frame = _Frame(echoes, own, said or steering.advised, ours)
+        ours = steering.hear(said) or (self._surveys and not (said and said.fixed))
+        frame = _Frame(echoes, own, said or steering.wanted, ours)
         found: list[Sighting] | Status = Status.NO_ANTENNA_ANGLES
         if focus is not None or (self._surveys and frame.pointing):
             found = self._follow(frame)
@@ -147,12 +147,12 @@ class Tracker:
 
     def aim(self, own: Motion) -> Pointing | None:
         """Where the beam should be for the focus, when the aircraft is at `own`."""
-        if self.focus is not None:
-            knows_height = own.alt_m is not None or self.water.measured_s is not None
-            self.steering.aim(
-                self.focus, self._forecast(self.focus, own), self._time_s, knows_height
-            )
-        return self.steering.advised
+        if (focus := self.focus) is None:
+            return None
+        has_height = (
+            own.alt_m is not None or self.water.measured_s is not None or self.water.error.mean
+        )
+        return self.steering.aim(focus, self._forecast(focus, own), self._time_s, bool(has_height))
 
     def _follow(self, frame: _Frame) -> list[Sighting] | Status:
         focus = self.focus
@@ -210,7 +210,7 @@ class Tracker:
         if track := contact.pointer.narrowed(forecast):
             height_m = self.water.nominal_m(frame.own)
             forecast = Forecast(track, frame.own, height_m, self._radar, contact.length_m)
-        return Claim(contact, forecast, forecast.beam(frame.pointing))
+        return Claim(contact, forecast, forecast.beam(frame.pointing), aimed=contact is self.focus)
 
     def _search(self, frame: _Frame, claim: Claim | None) -> Scan:
         """About the claim; or all ranges, in a survey and where there is none."""

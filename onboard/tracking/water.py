@@ -3,6 +3,7 @@
 import math
 
 from nextlook.onboard.config import Config
+from nextlook.onboard.tracking.height import implausible_height
 from nextlook.onboard.tracking.kalman import HEIGHT_M2_PER_S, Estimate
 from nextlook.onboard.tracking.poses import Motion
 
@@ -19,6 +20,7 @@ class Water:
 
     def __init__(self, config: Config) -> None:
         self._level_m = config.target.alt_m or 0.0
+        self._planner, self._flies = config.planner, config.own.flies
         self._beam_rad = math.radians(config.radar.beamwidths_deg[1])
         self._unmeasured_m = _AIRBORNE_SIGMA_M if config.own.alt_m is None else _MAST_SIGMA_M
         #: As it was assumed before any echo, and as of the latest.
@@ -62,6 +64,23 @@ class Water:
             return False
         self._assumed = self.error = Estimate(error_m, max(beam_m, _AIRBORNE_SIGMA_M) ** 2)
         return True
+
+    def reconsider(self, own: Motion) -> None:
+        """After a fruitless search with no height measured, the next one assumes another.
+
+        Where the altitude fits no flight, as over a lake, searches by it and by the permitted
+        heights take turns. Otherwise the altitude is trusted less.
+        """
+        if self.measured_s is not None or not self._flies:
+            return
+        low_m, high_m = self._planner.min_height_m, self._planner.max_height_m
+        implausible = own.alt_m is None or implausible_height(
+            own.alt_m, self._level_m, self._planner
+        )
+        error = Estimate(0.0, (2 * _AIRBORNE_SIGMA_M) ** 2)
+        if implausible and not self.error.mean:
+            error = Estimate((low_m + high_m) / 2 - self.nominal_m(own), (high_m - low_m) ** 2 / 12)
+        self._assumed = self.error = error
 
     def footprint_m(self, own: Motion, depression_deg: float) -> tuple[float, float]:
         """The ranges at which the beam may meet the water. They are no surer than the height."""
