@@ -21,8 +21,8 @@ _LEAST_FILLED, _STRETCH, _FAINTEST_PART = 0.3, 1.5, 1e-3
 _LONGEST_SHIP_M = 100.0
 # Open water is within 10 dB of the floor, for longer than the gaps between a boat's fittings.
 _WATER_OVER_FLOOR, _HOLE_BINS = 10.0, 4
-# As far as the detector joins scatterers.
-_BESIDE_BINS = 21
+# A flash at one end of a 15 m boat hides this many of the paper's bins.
+_BESIDE_BINS = 40
 # As many as the smallest boat fills.
 _BRIGHT_BINS = 8
 
