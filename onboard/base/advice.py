@@ -101,6 +101,8 @@ class Setup(TypedDict):
     survey: bool
     #: Rings of longitude and latitude.
     area: list[list[list[float]]] | None
+    #: Drawn afresh whenever the loop starts, and its clock with it.
+    launch: NotRequired[int]
 
 
 class Teamwork(TypedDict):

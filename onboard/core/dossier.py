@@ -35,6 +35,8 @@ _NAME_HOLDS, _UNKNOWN_HOLDS = 0.9, 0.5
 
 
 class Dossier:
+    """Holds the latest answer, so that a contact is listed in full between its looks."""
+
     def __init__(self, contact: Contact) -> None:
         self.contact = contact
         #: None before the first look, and from when the evidence is void until the next.
@@ -51,6 +53,7 @@ class Dossier:
         self._worths: Floats | None = _UNSEEN
         self._settled: bool | None = False
         self._bearing_deg = 0.0
+        self._heading_deg: float | None = None
 
     def begin(self, encounter: Encounter, number: int) -> None:
         self.encounter, self.encounter_number = encounter, number
@@ -58,13 +61,16 @@ class Dossier:
 
     def void(self) -> None:
         """The evidence may be of another boat, or is for another model."""
+        self._heading_deg = None
         self.encounter, self.answer, self._settled = None, BLANK_ANSWER, False
         self._extents_m, self.length_m, self._worths = {}, None, _UNSEEN
 
     def record(self, look: Look, extent_m: float, answer: Answer) -> None:
         """`extent_m` is along the water, and NaN if it was not measured."""
         self.answer, self._worths, self._settled = answer, None, None
-        self._bearing_deg = look.bearing_deg or 0.0
+        self._bearing_deg, self._heading_deg = look.bearing_deg or 0.0, answer["target_heading_deg"]
+        if look.bearing_deg is not None and look.measured_aspect_deg is not None:
+            self._heading_deg = reported_deg(look.bearing_deg - look.measured_aspect_deg)
         if look.bearing_deg is not None:
             self._looks_per_sector = self._looks_per_sector.copy()
             self._looks_per_sector[sector_of(look.bearing_deg)] += 1
@@ -154,7 +160,7 @@ class Dossier:
             "state": state,
             "first": self.first,
             **self.located(time_s),
-            "heading_deg": answer["target_heading_deg"],
+            "heading_deg": self._heading_deg,
             "label": answer["label"],
             "decision": answer["decision"],
             "probability": label_probability(answer),
@@ -167,7 +173,7 @@ class Dossier:
         }
 
     def _seen_end_on(self) -> bool:
-        if (heading_deg := self.answer["target_heading_deg"]) is None:
+        if (heading_deg := self._heading_deg) is None:
             return len({cell % (_CELLS // 2) for cell in self._extents_m}) >= _CELLS // 2 - 2
         off_keel_deg = (
             abs((cell * _CELL_DEG - heading_deg + 90) % 180 - 90) for cell in self._extents_m

@@ -149,7 +149,8 @@ def test_a_flash_that_hides_the_rest_of_a_boat_does_not_make_it_crowded():
     bench = Bench()
     parts = {595: 300, 601: 300, 607: 300}
     lines = [bench.see(parts | {595: level}) for level in [1e7] * 5 + [300] * 3]
-    assert {line["status"] for line in lines} == {"no_model"}
+    assert not {line["status"] for line in lines} & {"crowded", "ambiguous"}
+    assert lines[-1]["looks"] >= 7
 
 
 def test_the_pieces_of_a_ship_are_one_boat():
