@@ -1,6 +1,7 @@
 """Fits advice to a link to the ground, so that a slow one carries fresh lines and no backlog."""
 
 import math
+import secrets
 from collections.abc import Callable
 
 from nextlook.onboard.base.advice import Advice, Listed, Setup
@@ -16,6 +17,8 @@ _MAX_AREA_POINTS = 48
 _MIN_OTHER_CONTACTS = 1
 # A line may wait this long behind another, so that a fast link drops none; and news this long.
 _BACKLOG_S, _URGENT_S = 0.025, 1.0
+# Tells a display that the loop's clock has started again.
+_LAUNCH = secrets.randbits(31)
 
 
 def setup_of(config: Config) -> Setup:
@@ -25,6 +28,7 @@ def setup_of(config: Config) -> Setup:
         "view_range_m": config.planner.view_range_m,
         "beamwidth_deg": config.radar.beamwidth_deg,
         "frame_interval_s": config.radar.frame_interval_s,
+        "launch": _LAUNCH,
         "survey": config.survey is not None,
         "area": None if area is None else _outline(area),
     }
