@@ -46,6 +46,8 @@ _FIRST_WEIGHT = 4.0
 # A cue goes stale fast, so it comes before a search; a look that went wrong is repeated at once.
 _UNFINISHED_CLAIM, _CUE_CLAIM, _LOST_CLAIM, _RETRY_CLAIM = 1.5, 1.2, 0.8, 0.35
 _SETTLED_SHARE = 0.5
+# A cue's claim grows by 1 in this time, so that no boats under way can keep the beam from it.
+_CUE_WAIT_S = 60.0
 # Two echoes in a row cannot tell a slow boat from one at rest, so a third is due this soon.
 _FIRMING_S = 7.0
 # A track claims 1 when it is this unsure, in beamwidths, and never more than the second figure.
@@ -114,13 +116,13 @@ class Sortie:
         self._pursuits = {}
 
     def designate(self, designation: Designation | None, time_s: float) -> str:
-        """Put the boat at a place, or with an MMSI, first. With neither, judge the focus afresh."""
+        """Put the boat at a place, or with an MMSI, first. With neither, judge all afresh."""
         tracker = self._tracker
         if designation is None or designation == Designation():
-            if tracker.focus is None:
-                raise InputError("command refused: there is no contact to start afresh")
-            self._roster.of(tracker.focus).void()
-            return f"starting afresh on contact {tracker.focus.id}"
+            for each in self._roster:
+                each.void()
+            self._pursuits = {}
+            return "starting afresh on every contact"
         if designation.mmsi is not None:
             self._first_mmsi, self._ais_s = designation.mmsi, -math.inf
             return f"vessel {designation.mmsi} goes first, once it is heard"
@@ -310,7 +312,8 @@ class Sortie:
         if unfinished and (contact is self._tracker.focus or contact.seen_s is not None):
             return weight * (_UNFINISHED_CLAIM + least)
         if contact.seen_s is None:
-            return weight * (_CUE_CLAIM + least) * (1 if is_open else _SETTLED_SHARE)
+            waited = min((time_s - (self._started_s or 0.0)) / _CUE_WAIT_S, _MOST_DUE)
+            return weight * (_CUE_CLAIM + waited + least) * (1 if is_open else _SETTLED_SHARE)
         if (
             not contact.is_firm
             and time_s - contact.seen_s > _FIRMING_S
