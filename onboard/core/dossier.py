@@ -44,6 +44,8 @@ class Dossier:
         self.encounter_number = 0
         self.answer: Answer = BLANK_ANSWER
         self.facts: VesselFacts | None = None
+        #: From how far a survey gave up searching for it.
+        self.given_up_m: float | None = None
         #: The operator's wishes.
         self.first = self.passed_over = False
         self._looks_per_sector = [0] * SECTORS

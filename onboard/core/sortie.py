@@ -7,10 +7,10 @@ import numpy as np
 
 from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.samples import Order
-from nextlook.onboard.base.angles import signed_deg
 from nextlook.onboard.base.answer import Plan
-from nextlook.onboard.base.geo import Place, bearing_deg
+from nextlook.onboard.base.geo import Place
 from nextlook.onboard.config import Config, Designation
+from nextlook.onboard.core.attention import FIRST_WEIGHT, NEARER, Attention
 from nextlook.onboard.core.dossier import Dossier
 from nextlook.onboard.core.roster import Roster
 from nextlook.onboard.planning.encounter import Mission
@@ -31,8 +31,6 @@ _AIS_INTERVAL_S = 2.0
 _PLAN_INTERVAL_S, _CIRCUIT_S = 1.0, 5.0
 # After this much of the beam's time, a search goes on only with the frames that are spare.
 _SEARCH_S = 20.0
-# From this share of the range an echo is 6 dB stronger, which is worth another search.
-_NEARER = 0.7
 # Until the height is measured, a search must cover depression too.
 _BLIND_SEARCH_S = 30.0
 # Looks count out to the most of these viewing ranges that the model covers. At the last, an echo
@@ -41,26 +39,9 @@ _REACHES = 1.1, 1.25, 1.5, 1.75, 2.0, 2.5
 # A boat that yields no new look and comes no nearer in this many viewing ranges of flight is
 # out of reach: behind other boats or the area's edge, or faster than the aircraft.
 _PATIENCE = 4.0
-# Claims on the beam, where a wholly new look at an open contact is 1.
-_FIRST_WEIGHT = 4.0
-# A cue goes stale fast, so it comes before a search; a look that went wrong is repeated at once.
-_UNFINISHED_CLAIM, _CUE_CLAIM, _LOST_CLAIM, _RETRY_CLAIM = 1.5, 1.2, 0.8, 0.35
-_SETTLED_SHARE = 0.5
-# A cue's claim grows by 1 in this time, so that no boats under way can keep the beam from it.
-_CUE_WAIT_S = 60.0
-# Two echoes in a row cannot tell a slow boat from one at rest, so a third is due this soon.
-_FIRMING_S = 7.0
-# A track claims 1 when it is this unsure, in beamwidths, and never more than the second figure.
-_DUE_WIDTHS, _MOST_DUE = 0.8, 2.5
-# A settled boat at rest is watched only with what time is spare, lest it get under way.
-_MOST_DUE_AT_REST = 0.4
-# A track is kept up to this far out, as a share of the reach.
-_WATCHED = 1.2
 # A lost boat may be getting away at this speed. From further than this share of the viewing range
 # beyond it, the search would suffer.
 _STRAYING_MPS, _STRAYING_SHARE = 2.0, 0.45
-# A slow gimbal turns this fast. A claim is halved if the turn would take a whole frame.
-_SLEW_DEG_PER_S = 40.0
 
 
 @dataclass(slots=True)
@@ -70,8 +51,6 @@ class _Pursuit:
     nearest_m: float = math.inf
     #: Flown toward or round it since it last came nearer or gave a new look.
     fruitless_m: float = 0.0
-    #: From how far a search for it was given up.
-    given_up_m: float | None = None
     looks: int = 0
 
 
@@ -86,7 +65,7 @@ class Course:
 
 
 class Sortie:
-    """Chooses the tracker's focus and the aircraft's leg. It starts no encounter and ends none."""
+    """Chooses the tracker's focus and the next leg. Call `use` first, and with each model."""
 
     places_boats = True
 
@@ -110,9 +89,10 @@ class Sortie:
         router, conditions = mission.planner.router, mission.model and mission.model.conditions
         ranges_m = [share * router.range_m for share in _REACHES]
         covered_m = [each for each in ranges_m if not conditions or conditions.cover(each, None)]
-        self._reach_m = max(covered_m, default=ranges_m[0])
+        reach_m = max(covered_m, default=ranges_m[0])
+        self._attention = Attention(self._config.radar, reach_m)
         self._range_m = router.range_m
-        self._planner = SortiePlanner(self._config.planner, router, self._reach_m)
+        self._planner = SortiePlanner(self._config.planner, router, reach_m)
         self._pursuits = {}
 
     def designate(self, designation: Designation | None, time_s: float) -> str:
@@ -144,6 +124,7 @@ class Sortie:
         if order != "skip":
             self._pursuits.pop(contact.id, None)
             contact.search_afresh()
+            dossier.given_up_m = None
         if order == "designate":
             dossier.void()
         done = {"skip": "is passed over", "resume": "takes its turn"}.get(order, "goes first")
@@ -174,9 +155,13 @@ class Sortie:
         }
         if abs(own.time_s - self._chosen_s) >= 2 * DWELL_S or self._tracker.focus is None:
             self._chosen_s = own.time_s
-            self._tracker.turn_to(self._next_focus(own, offsets_m))
+            focus = self._roster.of(self._tracker.focus) if self._tracker.focus else None
+            flown_s = own.time_s - (self._started_s or 0.0)
+            self._tracker.turn_to(self._attention.choose(offsets_m, focus, own.time_s, flown_s))
         if (elapsed_s := abs(own.time_s - self._planned_s)) >= _PLAN_INTERVAL_S:
-            self._review_pursuit(offsets_m, abs(own.velocity_mps or 0j) * min(elapsed_s, 10))
+            self._review_pursuit(
+                offsets_m, abs(own.velocity_mps or 0j) * min(elapsed_s, _CIRCUIT_S)
+            )
             self._planned_s, self._course = own.time_s, self._plan(own, offsets_m)
         return self._course
 
@@ -235,14 +220,15 @@ class Sortie:
             return
         place = focus.place_at(own.time_s)
         twin = self._nearest(place, own.time_s, but=focus)
-        if focus.seen_s is None and twin and twin.seen_s is not None and not twin.mmsi:
-            # It was a second cue to a boat that is already held.
+        held = twin and twin.seen_s is not None and not twin.lost
+        if held and not (focus.mmsi or self._roster.of(focus).settled):
+            # It was a second cue to that boat, or a second track on it.
             tracker.forget(focus)
         else:
             tracker.water.reconsider(own)
             focus.search_afresh()
             focus.lost = True
-            self._pursuit(focus).given_up_m = abs(own.place.offset_m(place))
+            self._roster.of(focus).given_up_m = abs(own.place.offset_m(place))
         self._chosen_s = self._planned_s = -math.inf
 
     def _drop_ghosts(self, time_s: float) -> None:
@@ -279,52 +265,7 @@ class Sortie:
             elif pursuit.fruitless_m == 0:
                 pursuit.nearest_m = max(pursuit.nearest_m, abs(offset_m))
             if not dossier.contact.lost:
-                pursuit.given_up_m = None
-
-    def _next_focus(self, own: Motion, offsets_m: dict[Dossier, complex]) -> Contact | None:
-        focus, interval_s = self._tracker.focus, max(self._config.radar.frame_interval_s, DWELL_S)
-        beam_deg = bearing_deg(offsets_m[self._roster.of(focus)]) if focus else None
-        claims = {}
-        for dossier, offset_m in offsets_m.items():
-            claim = self._claim(dossier, offset_m, own.time_s + 2 * interval_s)
-            if beam_deg is not None:
-                turn_s = abs(signed_deg(bearing_deg(offset_m) - beam_deg)) / _SLEW_DEG_PER_S
-                claim /= 1 + (turn_s / interval_s) ** 2
-            claims[dossier.contact] = claim
-        return max(claims, key=claims.__getitem__, default=None)
-
-    def _claim(self, dossier: Dossier, offset_m: complex, time_s: float) -> float:
-        """How much a contact wants the beam: for a new aspect, or to keep its track."""
-        contact, distance_m = dossier.contact, max(abs(offset_m), 1e-3)
-        is_open = not (dossier.settled or dossier.passed_over)
-        # With nothing in reach, the beam waits on the nearest.
-        least = 1e-3 * self._range_m / distance_m * (2 if is_open else 1)
-        if distance_m > self._reach_m * (1 / _NEARER if contact.seen_s is None else _WATCHED):
-            return least
-        if given_up_m := self._pursuit(contact).given_up_m:
-            nearer = distance_m < _NEARER * given_up_m
-            if contact.lost and not nearer:
-                return _RETRY_CLAIM + least
-        weight = _FIRST_WEIGHT if dossier.first and is_open else 1.0
-        unfinished = contact.missed_s or contact.tentative or (is_open and not contact.centred)
-        if contact.lost:
-            return weight * (_LOST_CLAIM + least) * (1 if is_open else _SETTLED_SHARE)
-        if unfinished and (contact is self._tracker.focus or contact.seen_s is not None):
-            return weight * (_UNFINISHED_CLAIM + least)
-        if contact.seen_s is None:
-            waited = min((time_s - (self._started_s or 0.0)) / _CUE_WAIT_S, _MOST_DUE)
-            return weight * (_CUE_CLAIM + waited + least) * (1 if is_open else _SETTLED_SHARE)
-        if (
-            not contact.is_firm
-            and time_s - contact.seen_s > _FIRMING_S
-            and distance_m < self._reach_m
-        ):
-            return weight * _UNFINISHED_CLAIM + least
-        width_m = math.radians(self._config.radar.beamwidth_deg) * distance_m + contact.length_m / 2
-        due = (contact.track.sigma_at_m(time_s) / (_DUE_WIDTHS * width_m)) ** 2
-        due = min(due, _MOST_DUE_AT_REST if contact.track.at_rest and not is_open else _MOST_DUE)
-        worth = dossier.worth(bearing_deg(-offset_m)) if is_open else 0.0
-        return least + due + weight * worth * (distance_m < self._reach_m)
+                dossier.given_up_m = None
 
     def _plan(self, own: Motion, offsets_m: dict[Dossier, complex]) -> Course:
         unsettled = [
@@ -332,7 +273,7 @@ class Sortie:
             for each in offsets_m
             if not (each.settled or each.passed_over or each.contact.tentative)
         ]
-        wanted = {each for each in unsettled if self._is_within_reach(each.contact)}
+        wanted = {each for each in unsettled if self._is_within_reach(each)}
         budget_s = self._config.planner.time_budget_s or math.inf
         if not unsettled:
             decided = [bool(each.answer["decision"]) for each in offsets_m if not each.passed_over]
@@ -343,7 +284,7 @@ class Sortie:
         fleet = Fleet(
             np.array([offsets_m[each] for each in about]),
             np.array([each.contact.track.sure_velocity_mps for each in about]),
-            np.array([(each in wanted) * (_FIRST_WEIGHT if each.first else 1) for each in about]),
+            np.array([(each in wanted) * (FIRST_WEIGHT if each.first else 1) for each in about]),
             np.array([self._berth_m(each.contact, own.time_s) for each in about]),
         )
         contacts, course = [each.contact for each in about], self._course
@@ -363,7 +304,7 @@ class Sortie:
         since_s = time_s - (contact.fix_s or contact.seen_s or self._started_s or 0.0)
         return min(_STRAYING_MPS * since_s, _STRAYING_SHARE * self._range_m) * contact.lost
 
-    def _is_within_reach(self, contact: Contact) -> bool:
-        pursuit = self._pursuit(contact)
-        searched = _NEARER * (pursuit.given_up_m or math.inf) < self._range_m
+    def _is_within_reach(self, dossier: Dossier) -> bool:
+        pursuit = self._pursuit(dossier.contact)
+        searched = NEARER * (dossier.given_up_m or math.inf) < self._range_m
         return not searched and pursuit.fruitless_m < _PATIENCE * self._range_m

@@ -265,15 +265,13 @@ class Tracker:
         return [each for each in found if nearest_m <= each.range_m - doppler_m <= farthest_m]
 
     def _miss(self, claim: Claim, frame: _Frame) -> Status:
-        if claim.contested:
-            return Status.CROWDED
         contact, interval_s = claim.contact, self._radar.frame_interval_s
         contact.miss(interval_s)
         contact.lost |= contact.missed_s >= self._lost_s
         if contact.tentative and contact.missed_s > 2 * max(interval_s, DWELL_S):
             self.forget(contact)
-        if claim.rivals:
-            return self._ambiguous(claim.rivals)
+        if claim.rivals or claim.contested:
+            return self._ambiguous(claim.rivals) if claim.rivals else Status.CROWDED
         forecast = self._forecast(contact, frame.own)
         if (beam := forecast.beam(frame.pointing)) is not None:
             contact.pointer.missed(forecast, beam, held=contact.is_firm)
