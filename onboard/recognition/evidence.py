@@ -25,6 +25,10 @@ _MOST_DEVIATIONS = 6.0
 _POWER_DEGREES = 4.0
 # For the planner, in the units of `separation`: what one look takes from the odds of a lookalike.
 _STRANGER_SEPARATION = 2.0
+# A boat is half taken for a sister when the critic finds it this many deviations odd. This and the
+# refunds were tuned on the measured sister vehicles.
+_SISTER_UNUSUAL = 1.0
+_LENGTH_REFUND, _MOST_LENGTH_SQUARED, _CRITIC_REFUND = 0.7, 25.0, 0.5
 _SNR_STEP_DB = 0.25
 _SNR_GRID_DB = np.arange(0, 100, _SNR_STEP_DB)
 
@@ -80,6 +84,8 @@ class EvidenceScale:
     stranger_weights: Floats = field(default_factory=UNTAUGHT_WEIGHTS.copy)
     #: Classes × aspects: how well a look from there tells the class from strangers; about 1.
     exposure: Floats | None = None
+    #: Present if training met only one hull of some class.
+    lone: Floats | None = None
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "EvidenceScale":
@@ -155,7 +161,20 @@ class EvidenceScale:
         spread *= (looks + _POWER_DEGREES) * (float(self.temperature) / 2)
         unusual = gain_db * gain_db * (0.5 * looks / (looks * gain_sigma_db**2 + look_db**2))
         total: Floats = totals[:, LIKELIHOOD] - spread - np.minimum(unusual, most)
-        return total
+        return total if self.lone is None else total + self._as_sisters(total, totals, looks)
+
+    def _as_sisters(self, log_likelihood: Floats, totals: Floats, looks: Floats) -> Floats:
+        """What each class gets back, as far as the boat fits no hull that was trained.
+
+        It may then be a sister. Her length is one unknown for the encounter, which the tables
+        have charged for at every look, and the critic knows only the other hull's details.
+        """
+        looks = np.maximum(looks, 1e-6)
+        unusual = pick(totals[:, UNUSUAL], log_likelihood.argmax(-1))[:, None] / looks
+        sister = 0.5 + 0.5 * np.tanh(2 * (unusual - _SISTER_UNUSUAL))
+        length = np.minimum(totals[:, LENGTH] ** 2 / looks, _MOST_LENGTH_SQUARED)
+        refund: Floats = _LENGTH_REFUND * length + _CRITIC_REFUND * totals[:, UNLIKE]
+        return np.asarray(sister * refund * np.maximum(1 - 1 / looks, 0))
 
     def doubts(self, novelty: float, looks: float) -> tuple[bool, bool]:
         """Whether no class may be decided, and whether the target is surely of none."""

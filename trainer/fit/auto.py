@@ -83,6 +83,8 @@ def fit(looks: TrainingSet, recipe: Recipe, options: Options) -> Fitted:
     )
     gain = _CALIBRATED_GAIN if recipe.uses_absolute_power else _ANY_GAIN
     arrays["power_sigmas_db"] = np.array([look_db, *gain])
+    if looks.hulls().min() < 2:
+        arrays["lone"] = np.ones(1)
 
     def encode(seen: TrainingSet) -> Floats:
         return np.asarray((seen.features(recipe) - centre) @ basis)

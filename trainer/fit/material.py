@@ -21,7 +21,7 @@ _JITTER_DB = 2.5
 _FAINTEST_DB = 1.0
 # The deviation of log length between hulls of a class, by its fittings. It is wide for a class of
 # one hull (tuned on measured sisters), since no other shows how far they differ.
-_LONE_SIZE_SIGMA, _SIZE_SIGMA = 0.12, 0.03
+_LONE_SIZE_SIGMA, _SIZE_SIGMA = 0.07, 0.03
 _LONE_RIPPLE_DB = 1.5
 # Ships are few and far apart in length, so fewer components tell them apart.
 _SHIP_COMPONENTS = 12

@@ -108,7 +108,7 @@ def test_a_decision_is_revocable(model, looks):
     assert [show(observer, looks["cabin"], row) for row in range(240, 360, 10)][-1][
         "decision"
     ] == "cabin"
-    answers = [show(observer, looks["launch-twin"], row) for row in range(30, 200, 10)]
+    answers = [show(observer, looks["launch-twin"], row) for row in range(30, 330, 10)]
     assert (answers[-1]["label"], answers[-1]["decision"] == "cabin") == ("launch-twin", False)
 
 

@@ -46,7 +46,7 @@ def test_a_failed_write_changes_neither_the_model_nor_its_looks(saved, monkeypat
 
     def full(file, **_):
         file.write(b"half")
-        raise OSError("no space left")
+        raise OSError(28, "no space left")
 
     monkeypatch.setattr(np, "savez", full)
     with pytest.raises(OSError, match="no space"):
