@@ -235,17 +235,13 @@ class Sortie:
         """A boat that slips its cue or its track, and is then met nearby, would be listed twice."""
         contacts = self._tracker.contacts.values()
         for met in [each for each in contacts if each.unexplained and not each.tentative]:
-            place, track = met.place_at(time_s), met.track
-            gaps_m = {}
-            for other in contacts:
-                if other.id >= met.id or other.mmsi or not other.lost:
-                    continue
-                # Where the boat that was met would have been when the other was last placed.
-                since_s = time_s - (other.seen_s or self._started_s or 0.0)
-                gap_m = abs(place.offset_m(other.track.place) + track.sure_velocity_mps * since_s)
-                doubt_m = 2 * track.sigma_mps * since_s if track.sure_velocity_mps else 0.0
-                if gap_m < AIS_MATCH_M + doubt_m and not self._roster.of(other).settled:
-                    gaps_m[other] = gap_m
+            gaps_m = {
+                other: gap_m
+                for other in contacts
+                if other.lost and other.id < met.id and not other.mmsi
+                if (gap_m := self._retraced_m(met, other, time_s)) < AIS_MATCH_M
+                and not self._roster.of(other).settled
+            }
             ghost = min(gaps_m, key=gaps_m.__getitem__, default=None)
             if ghost is not None and not met.lost:
                 old, new = self._roster.of(ghost), self._roster.of(met)
@@ -253,6 +249,20 @@ class Sortie:
                 new.passed_over |= old.passed_over
                 met.unexplained = False
                 self._tracker.forget(ghost)
+
+    def _retraced_m(self, met: Contact, lost: Contact, time_s: float) -> float:
+        """How near one boat's course, run backward, may have come to where another was.
+
+        A young track may have followed the wrong echo, so where it began counts too.
+        """
+        place, velocity_mps = met.place_at(time_s), met.track.sure_velocity_mps
+        doubt_mps = 2 * met.track.sigma_mps if velocity_mps else 0.0
+        marks = [(lost.track.place, lost.seen_s or -math.inf), *[lost.origin] * (not lost.is_firm)]
+        gaps_m = []
+        for mark, mark_s in marks:
+            since_s = time_s - max(mark_s, self._started_s or 0.0)
+            gaps_m.append(abs(place.offset_m(mark) + velocity_mps * since_s) - doubt_mps * since_s)
+        return min(gaps_m)
 
     def _review_pursuit(self, offsets_m: dict[Dossier, complex], flown_m: float) -> None:
         for dossier, offset_m in offsets_m.items():

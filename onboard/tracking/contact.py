@@ -37,6 +37,8 @@ class Contact:
         self.id = number
         #: As of the latest echo or report.
         self.track = track
+        #: Where and when it was first said or seen to be.
+        self.origin = track.place, track.time_s
         self.pointer = Pointer()
         #: None for a boat that is only said to be there.
         self.seen_s: float | None = None

@@ -89,33 +89,35 @@ def one_at_a_time(scenario, model):
     return world, decisions
 
 
+def outcomes(name, fly, model, **layout):
+    """Yields the figures of one way of flying, and returns its mean time."""
+    times_s, closest_m, swapped, known, strangers = [], [], 0, [], []
+    for seed in SEEDS:
+        world, decisions = fly(field(seed, **layout), model)
+        times_s.append(world.time_s)
+        closest_m.append(world.truth.closest_m)
+        swapped += len(world.truth.swapped)
+        for number, boat in enumerate(world.scenario.fleet):
+            decision = decisions.get(number)
+            named = decision in model.classes
+            if boat.label in model.classes:
+                known.append((decision == boat.label, named and decision != boat.label))
+            else:
+                strangers.append((decision == "unknown", named))
+    yield f"{name}_time", np.mean(times_s), "s"
+    yield f"{name}_closest", min(closest_m), "m"
+    yield f"{name}_standoff_broken", np.mean(np.less(closest_m, 500)), "share of flights"
+    yield f"{name}_swapped", swapped / (len(known) + len(strangers)), "share of boats"
+    figures = "named_rightly", "named_wrongly", "strangers_unknown", "strangers_named"
+    for figure, share in zip(figures, [*np.mean(known, 0), *np.mean(strangers, 0)], strict=True):
+        yield f"{name}_{figure}", share, "share"
+    return np.mean(times_s)
+
+
 def compare(name, model, **layout):
-    results = {}
-    for way, fly in {"": together, "_one_at_a_time": one_at_a_time}.items():
-        times_s, closest_m, swapped, known, strangers = [], [], 0, [], []
-        for seed in SEEDS:
-            world, decisions = fly(field(seed, **layout), model)
-            times_s.append(world.time_s)
-            closest_m.append(world.truth.closest_m)
-            swapped += len(world.truth.swapped)
-            for number, boat in enumerate(world.scenario.fleet):
-                decision = decisions.get(number)
-                named = decision in model.classes
-                if boat.label in model.classes:
-                    known.append((decision == boat.label, named and decision != boat.label))
-                else:
-                    strangers.append((decision == "unknown", named))
-        results[way] = np.mean(times_s)
-        yield f"{name}{way}_time", results[way], "s"
-        yield f"{name}{way}_closest", min(closest_m), "m"
-        yield f"{name}{way}_swapped", swapped / (len(known) + len(strangers)), "share of boats"
-        for figure, share in zip(
-            ("named_rightly", "named_wrongly", "strangers_unknown", "strangers_named"),
-            [*np.mean(known, 0), *np.mean(strangers, 0)],
-            strict=True,
-        ):
-            yield f"{name}{way}_{figure}", share, "share"
-    yield f"{name}_speedup", results["_one_at_a_time"] / results[""], "times"
+    ours_s = yield from outcomes(name, together, model, **layout)
+    theirs_s = yield from outcomes(f"{name}_one_at_a_time", one_at_a_time, model, **layout)
+    yield f"{name}_speedup", theirs_s / ours_s, "times"
 
 
 def cluster(model):
@@ -124,6 +126,11 @@ def cluster(model):
 
 def spread(model):
     return compare("spread", model, across_m=3000)
+
+
+def under_way(model):
+    """The cluster's boats at up to 3 m/s, with no AIS, so that the cues go stale."""
+    yield from outcomes("under_way", together, model, most_mps=3.0, duration_s=600)
 
 
 def fifty(model):
@@ -157,7 +164,7 @@ def page(model):
     return figures()
 
 
-PARTS = {each.__name__: each for each in (pointing, cluster, spread, fifty, page)}
+PARTS = {each.__name__: each for each in (pointing, cluster, spread, under_way, fifty, page)}
 
 
 def run():
