@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import hashlib
-import importlib.metadata
 import multiprocessing
 import os
 import pickle
@@ -22,6 +21,7 @@ import numpy as np
 from tqdm import tqdm
 
 from nextlook.firmware_iface.errors import InputError
+from nextlook.onboard.base.release import RELEASE
 from nextlook.onboard.base.writing import atomic_rewrite, atomic_write
 
 Job = TypeVar("Job")
@@ -32,7 +32,6 @@ _Finish = Callable[[int, Arrays], None]
 _SOLO_S = 1.5
 # Long enough for a busy scheduler, and short enough for a mistyped address.
 _CONNECT_S = 10
-_RELEASE = importlib.metadata.version("nextlook")
 
 
 def run_jobs(
@@ -75,7 +74,7 @@ def run_jobs(
 
 def content_key(*values: object) -> str:
     """A file name that is the same for equal values, in any process of this release."""
-    digest = hashlib.sha256(_RELEASE.encode())
+    digest = hashlib.sha256(RELEASE.encode())
     for piece in _pieces(values):
         digest.update(len(piece).to_bytes(8) + piece)
     return digest.hexdigest()[:32]

@@ -50,6 +50,17 @@ class Spread:
         if self.height_m and max(self.height_m) >= min(self.range_m):
             raise InputError("the greatest height must be less than the shortest range")
 
+    def draw_geometry(self, rng: np.random.Generator) -> tuple[float, float]:
+        """A range and a depression."""
+        if self.height_m is None:
+            return rng.uniform(*self.range_m), rng.uniform(*self.depression_deg)
+        # Drawing height and range apart leaves too few steep looks to learn from, and even steps of
+        # depression too few shallow ones. The power was chosen between them on the built-in boats.
+        (near_m, far_m), (low_m, high_m) = self.range_m, self.height_m
+        sine = low_m / far_m + (high_m / near_m - low_m / far_m) * rng.random() ** 1.5
+        near_m, far_m = np.clip([low_m / sine, high_m / sine], near_m, far_m)
+        return rng.uniform(near_m, far_m), math.degrees(math.asin(sine))
+
 
 #: Where drones fly with the paper's radar: from just over the masts to the usual legal ceiling.
 FLOWN = Spread(
@@ -102,11 +113,7 @@ def _echoes(survey: LookBatch) -> Iterator[tuple[View, Echo]]:
     target = build_target(survey.boat, given.radar, rng.uniform(*given.wave_height_m), survey.hull)
     for aspect_deg in survey.aspects_deg:
         for radar in range(given.radars):
-            range_m = rng.uniform(*given.range_m)
-            if given.height_m is None:
-                depression_deg = rng.uniform(*given.depression_deg)
-            else:
-                depression_deg = math.degrees(math.asin(rng.uniform(*given.height_m) / range_m))
+            range_m, depression_deg = given.draw_geometry(rng)
             view = View(
                 (aspect_deg + 360 * radar / given.radars) % 360,
                 range_m,

@@ -7,10 +7,12 @@ import numpy as np
 from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.trainer.mesh.tracing.vectors import Vector, compiled, cross, dot, minus, row
 
+# Stands for infinity, which the compiled code assumes away.
 FAR_M = 1e30
 MISS = -1
 # Deeper nodes stay leaves, so a traversal's stack never holds more than this.
 _DEPTH = 64
+# The usual sizes for a binned surface area heuristic. They change only the speed.
 _LEAF_FACES = 2
 _BINS = 16
 #: Triangles overlap by this share of their size, so that no ray slips between two of them.

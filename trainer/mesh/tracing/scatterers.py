@@ -13,7 +13,9 @@ from nextlook.trainer.mesh.tracing.routes import view_axes
 from nextlook.trainer.mesh.tracing.scene import Scene
 from nextlook.trainer.mesh.tracing.vectors import compiled
 
-_TUBES = 5000
+# Chosen on the built-in boats. Their profiles then differ by a mean of 0.4 dB from those traced
+# with 80,000 tubes, and twice as many gain under 0.1 dB. Sister hulls differ by 1 to 2 dB.
+_TUBES = 2500
 # Tubes two range bins long have their centres about a bin apart, so a profile has no gaps. A ship,
 # or a radar with very fine bins, gets longer ones rather than many more: its rows of tubes are
 # staggered enough to fill the bins.

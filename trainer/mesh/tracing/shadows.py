@@ -24,6 +24,7 @@ from nextlook.trainer.mesh.tracing.vectors import (
 
 # Finer grids take longer to fill than they save. Timed on the built-in boats and a fine sphere.
 _CELLS_PER_FACE = 1
+# Along each side. The fewest suits a mesh of long thin faces, and the most bounds memory.
 _FEWEST_CELLS, _MOST_CELLS = 96, 1000
 
 

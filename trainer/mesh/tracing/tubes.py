@@ -37,6 +37,7 @@ _LAMBERT_SHARE = 0.3
 _SLOPE_SQUARED = 0.15**2
 # A reflected tube that grazes a face would leave a footprint far longer than the face.
 _GRAZING = 0.05
+# The cosine below which a face is edge on, and the share of power below which a tube is dropped.
 _EDGE_ON = 1e-9
 _FADED = 1e-6
 
