@@ -57,6 +57,8 @@ class Spread:
         # Drawing height and range apart leaves too few steep looks to learn from, and even steps of
         # depression too few shallow ones. The power was chosen between them on the built-in boats.
         (near_m, far_m), (low_m, high_m) = self.range_m, self.height_m
+        if not high_m:
+            return rng.uniform(near_m, far_m), 0.0
         sine = low_m / far_m + (high_m / near_m - low_m / far_m) * rng.random() ** 1.5
         near_m, far_m = np.clip([low_m / sine, high_m / sine], near_m, far_m)
         return rng.uniform(near_m, far_m), math.degrees(math.asin(sine))

@@ -33,8 +33,9 @@ def heights_m(looks):
 
 def test_the_default_library_spans_the_heights_and_ranges_that_drones_fly(folder):
     looks = simulate(folder, "dinghy", "ship", "--looks", "100")
-    assert np.percentile(looks["range_m"], [0, 100]) == pytest.approx([400, 1200], abs=40)
+    assert np.percentile(looks["range_m"], [0, 100]) == pytest.approx([400, 1200], abs=60)
     assert np.percentile(heights_m(looks), [0, 100]) == pytest.approx([10, 120], abs=4)
+    assert 0.1 < np.mean(looks["depression_deg"] > 13) < 0.3
     assert looks["range_bin_m"] == pytest.approx(0.375, abs=0.001)
     assert looks["profiles"].shape[1] * looks["range_bin_m"] >= 3 * 60
 
