@@ -17,9 +17,10 @@ RECIPE_VERSION = 1
 PAPER_CROP_BINS = 50
 #: Outlines may be this long; the other kinds take at most a span's half.
 MAX_CROP_BINS = 512
-#: The last features of a recipe that has `levels_db`: the row of that list which the echo reaches,
-#: its power in dB at the reference range, and the logarithm of its width.
-MEASURES = 3
+#: The last features of a recipe that has `levels_db`: the look's band; its power in dB at the
+#: reference range; the logarithm of its width; and its steepness, the log ratio of its depression
+#: to the reference. Bands are the rows of `levels_db`, and then the same again for steep looks.
+MEASURES = 4
 
 ProfileKind = Literal[
     "log-norm", "log", "linear-norm", "linear", "power", "shape", "shape-norm", "outline",
@@ -46,6 +47,8 @@ _EDGE_OVER_FLOOR = 4.0
 _EDGE_UNDER_PEAK = 1e-3
 # From nearly overhead a profile shows the boat's height, which no stretching turns into length.
 _LEAST_COSINE = 0.3
+# About the steepest third of a library that spans the heights and ranges that drones fly.
+_STEEP = 0.25
 _ROWS_AT_ONCE = 2**21
 
 
@@ -202,7 +205,7 @@ def extract(
     over_floor, rise = outline.over_spikes(returns.over_floor.astype(np.float32, copy=False))
     level_db, weights = outline.strength(over_floor)
     centre, width = outline.centre_and_width(weights)
-    spacing = _foreshortening(recipe, depression_deg, len(centre))
+    spacing, steepness = _from_above(recipe, depression_deg, len(centre))
     if size is not None:
         spacing = (spacing / size).astype(np.float32)
     if outlined:
@@ -213,8 +216,9 @@ def extract(
         parts = [_plain(recipe, returns, range_m)]
     if recipe.levels_db:
         row = np.add.reduce(level_db[:, None] < recipe.levels_db[:-1], 1)
+        row += len(recipe.levels_db) * (steepness > _STEEP)
         power_db = level_db + 10 * np.log10(rise * _scale(recipe, returns, range_m))
-        parts.append(np.array([row, power_db, np.log(width / spacing)], np.float32).T)
+        parts.append(np.array([row, power_db, np.log(width / spacing), steepness], np.float32).T)
     return np.concatenate(parts, axis=1)
 
 
@@ -223,13 +227,14 @@ def spectrum_terms(bins: int) -> int:
     return min(bins * 3 // 8, 24)
 
 
-def _foreshortening(recipe: Recipe, depression_deg: Floats | None, looks: int) -> Floats:
-    """A deck spans less range from higher up: this many bins for each one at the reference."""
-    if recipe.reference_depression_deg is None or depression_deg is None:
-        return np.ones(looks, np.float32)
-    reference = max(math.cos(math.radians(recipe.reference_depression_deg)), _LEAST_COSINE)
-    cosine = np.maximum(np.cos(np.radians(depression_deg, dtype=np.float32)), _LEAST_COSINE)
-    return np.where(np.isnan(cosine), np.float32(1), cosine / reference)
+def _from_above(recipe: Recipe, depression_deg: Floats | None, looks: int) -> tuple[Floats, Floats]:
+    """The bins that a deck spans for each one from the reference depression; and the steepness."""
+    if (reference_deg := recipe.reference_depression_deg) is None or depression_deg is None:
+        return np.ones(looks, np.float32), np.zeros(looks)
+    seen_deg = np.abs(np.where(np.isnan(depression_deg), reference_deg, depression_deg))
+    cosine = np.maximum(np.cos(np.radians(seen_deg, dtype=np.float32)), _LEAST_COSINE)
+    spacing = cosine / max(math.cos(math.radians(reference_deg)), _LEAST_COSINE)
+    return spacing, np.log((seen_deg + 2) / (abs(reference_deg) + 2))
 
 
 def _plain(recipe: Recipe, returns: Returns, range_m: Floats) -> Floats:

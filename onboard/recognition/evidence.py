@@ -29,11 +29,15 @@ _STRANGER_SEPARATION = 2.0
 # refunds were tuned on the measured sister vehicles.
 _SISTER_UNUSUAL = 1.0
 _LENGTH_REFUND, _MOST_LENGTH_SQUARED, _CRITIC_REFUND = 0.7, 25.0, 0.5
+# A boat shows this much of its length from any arc of 60°, even one about the beam.
+_SHOWN_SHARE = 0.65
 _SNR_STEP_DB = 0.25
 _SNR_GRID_DB = np.arange(0, 100, _SNR_STEP_DB)
 
 #: What `EvidenceScale.weigh` gives for each class, in order.
-LIKELIHOOD, NOVELTY, MISFIT, LENGTH, UNUSUAL, UNLIKE, POWER, POWER_SQUARED = range(KINDS := 8)
+LIKELIHOOD, NOVELTY, MISFIT, LENGTH, UNUSUAL, UNLIKE, SHOWN, POWER, POWER_SQUARED = range(
+    KINDS := 9
+)
 
 
 def fit_statistic(own: Floats, background: Floats) -> Floats:
@@ -103,6 +107,12 @@ class EvidenceScale:
         return table[:, 1:], table[:, :1]
 
     @functools.cached_property
+    def _full_width(self) -> Floats:
+        """Bands × classes: the log width from which an echo shows most of the class's length."""
+        assert self.usual is not None
+        return np.asarray(np.quantile(self.usual[..., 1], 0.85, axis=2) + math.log(_SHOWN_SHARE))
+
+    @functools.cached_property
     def separation_ahead(self) -> Floats:
         """Classes × (classes, then strangers) × aspects × the cells from there on, clockwise."""
         exposure = np.ones_like(self.separation[0]) if self.exposure is None else self.exposure
@@ -142,8 +152,11 @@ class EvidenceScale:
             evidence[:, MISFIT:UNLIKE] = (evidence[:, MISFIT:UNLIKE] - usual[:, :3]) * usual[:, 4:]
             signs = evidence[:, NOVELTY:UNLIKE]
             np.minimum(np.maximum(signs, -_MOST_DEVIATIONS), _MOST_DEVIATIONS, out=signs)
+            evidence[:, SHOWN] = width > self._full_width[band[:, 0]]
             evidence[:, POWER] = surplus_db = power_db - usual[:, 3]
             evidence[:, POWER_SQUARED] = surplus_db * surplus_db
+        else:
+            evidence[:, SHOWN] = 1
         return evidence, tempered
 
     def log_likelihood(self, totals: Floats, looks: Floats) -> Floats:

@@ -125,7 +125,7 @@ def flight_plan(known, strangers, outsized, flights):
     """Half the flights are to known boats, and a tenth to the buoy and the ship."""
     plan = []
     for kind, boats, share, hulls in (
-        ("known", known, 0.5, 3),
+        ("known", known, 0.5, 9),
         ("stranger", strangers, 0.4, 2),
         ("outsized", outsized, 0.1, 2),
     ):

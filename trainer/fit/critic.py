@@ -34,6 +34,12 @@ def fit_critic(looks: TrainingSet, codes: Material, rng: np.random.Generator) ->
         inputs(each.reshape(-1, each.shape[2]))
         for each in (codes.own, codes.sister, codes.stranger)
     )
+    # If the classes were seen from different heights, the height would be taken for a cue to class.
+    steepness = [own[: len(looks)][looks.label == label, -1] for label in range(classes)]
+    spans = np.array([np.quantile(each, (0.2, 0.8)) for each in steepness])
+    by_height = np.ptp(spans, axis=0).max() < 0.5 * np.diff(spans).min()
+    own[:, -1] *= by_height
+    stranger[:, -1] *= by_height
     centre, deviation = own.mean(axis=0), own.std(axis=0) + 1e-3
     values = (np.vstack([own, stranger]) - centre) / deviation
     sister *= _SISTER / deviation
@@ -70,6 +76,7 @@ def fit_critic(looks: TrainingSet, codes: Material, rng: np.random.Generator) ->
 
     first = layers[0]
     first[:-1] /= deviation[:, None]
+    first[-2] *= by_height
     first[-1] -= centre @ first[:-1]
     # Strangers were drawn as often as all the classes together.
     layers[-1][-1, -KNOTS:] -= np.log(classes)

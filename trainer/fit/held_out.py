@@ -153,15 +153,18 @@ def usual_looks(
     looks: TrainingSet, held_out: HeldOut, measures: Floats, temperature: float, levels: int
 ) -> tuple[Floats, float]:
     """`usual` of `EvidenceScale`, and the deviation of power. Each argument has a row per look."""
-    level, power_db, width = measures.T
+    level, power_db, width, _ = measures.T
+    # Steep looks get bands of their own only if there are enough of them.
+    bands = 2 * levels if np.mean(level >= levels) > 0.1 else levels
+    level = level % bands
     assert held_out.ratio is not None
     fit, ratio = held_out.true_class_scores(temperature)[0], held_out.ratio[:, len(_NEAR) // 2]
     values = np.column_stack([-fit, width, -ratio, power_db])
     tables, surplus_db = [], []
-    for each in range(levels):
+    for each in range(bands):
         # A level that hardly any look reaches borrows from those nearest to it.
-        apart = np.abs(level - each)
-        rows = apart <= np.quantile(apart, 0.05)
+        apart = np.abs(level % levels - each % levels) + 0.5 * (level // levels != each // levels)
+        rows = apart <= np.quantile(apart, 0.04)
         part, where = looks[rows], (looks.label[rows], cells_of(looks.aspect_deg[rows]))
         mean = by_aspect(values[rows], part, _USUAL_WINDOW_DEG)
         mean[..., ::2] = by_aspect(values[rows, ::2], part, 3 * _USUAL_WINDOW_DEG)

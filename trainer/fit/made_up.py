@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import softmax
 
 from nextlook.onboard.base.arrays import Floats, Ints
 from nextlook.onboard.dsp import outline
@@ -18,7 +19,9 @@ _RIPPLE_BINS = 1.2
 _LEAST_RESIZING, _USUAL_RESIZING = 0.14, 0.35
 _REFITTED_DB = 7.0
 # Buoys and reflectors are one point from every side.
-_BUOY_SHARE, _BUOY_SIZE = 0.06, 0.12
+_BUOY_SHARE, _BUOY_SIZES = 0.1, (0.05, 0.3)
+# The deviation of a range window's response to one point, from a Hann window's to a wider one's.
+_POINT_BINS = 0.55, 0.9
 
 
 class Alterations(NamedTuple):
@@ -50,7 +53,7 @@ def strangers(label: Ints, unlike: Floats, rng: np.random.Generator) -> Alterati
     spliced = (way == 1) & (unlike[label, donor] > 0)
     ripple_db = np.where(spliced | (way == 0), rng.uniform(0, _REFITTED_DB, count), _REFITTED_DB)
     size = np.exp(resizing * rng.choice([-1, 1], count))
-    size[rng.random(count) < _BUOY_SHARE] = _BUOY_SIZE
+    size = np.where(rng.random(count) < _BUOY_SHARE, rng.uniform(*_BUOY_SIZES, count), size)
     return Alterations(size, ripple_db, np.where(spliced, donor, -1))
 
 
@@ -72,6 +75,7 @@ def altered(
         other *= 10 ** ((level_db[spliced] - other_db)[:, None] / 10)
         echo[spliced, middle:] = other[:, middle:]
 
+    echo = _resolved(echo, changes.size, rng)
     echo *= _ripple(power.shape, changes.ripple_db, rng)
     noise = np.where(holds_echo(power), rng.gamma(CHIRPS, 1 / CHIRPS, power.shape), power)
     found = locate((echo + noise).astype(np.float32), 1, 1, power.shape[1])
@@ -83,6 +87,15 @@ def refitted(returns: Returns, ripple_db: Floats, rng: np.random.Generator) -> R
     power = returns.over_floor
     change = (_ripple(power.shape, ripple_db, rng) - 1) * holds_echo(power)
     return Returns(power + change * np.maximum(power - 1, 0), returns.floor)
+
+
+def _resolved(echo: Floats, size: Floats, rng: np.random.Generator) -> Floats:
+    """Shrinking a boat must not sharpen the radar, so this gives back the blur that it took."""
+    sigma = rng.uniform(*_POINT_BINS, len(size)) * np.sqrt(np.maximum(1 - size**2, 0)) + 0.01
+    shifts = np.arange(-3, 4)
+    off = shifts - rng.uniform(-0.5, 0.5, (len(size), 1)) * (size[:, None] < 0.7)
+    taps = softmax(-0.5 * (off / sigma[:, None]) ** 2, axis=1).astype(np.float32)
+    return np.asarray(sum(taps[:, [n]] * np.roll(echo, by, axis=1) for n, by in enumerate(shifts)))
 
 
 def _ripple(shape: tuple[int, ...], sigma_db: Floats, rng: np.random.Generator) -> Floats:

@@ -130,13 +130,23 @@ def _draw(
     apart_deg: tuple[float, float],
     rng: np.random.Generator,
 ) -> Ints:
-    """Encounters × steps of rows. Each goes one way round one hull."""
+    """Encounters × steps of rows. Each goes one way round a boat.
+
+    A flight keeps to one hull and about one height. Few data sets have enough looks for both, so
+    where heights vary, half of the encounters keep to a height instead.
+    """
     label = np.resize(rng.permutation(len(looks.classes)), count)
     start = looks.nearest(label, rng.uniform(0, 360, count), looks.label)
     step_deg = rng.uniform(*apart_deg, count) * rng.choice([-1, 1], count)
     aspect_deg = looks.aspect_deg[start, None] + step_deg[:, None] * np.arange(steps)
-    boat = looks.boats()
-    return looks.nearest(boat[start].repeat(steps), aspect_deg.ravel(), boat).reshape(-1, steps)
+    groups = [looks.boats()]
+    depression_deg = np.nan_to_num(looks.depression_deg)
+    edges_deg = np.quantile(depression_deg, (0.25, 0.5, 0.75))
+    if np.ptp(edges_deg) > 2:
+        groups.append(4 * looks.label + np.searchsorted(edges_deg, depression_deg))
+    rows = [looks.nearest(each[start].repeat(steps), aspect_deg.ravel(), each) for each in groups]
+    chosen = rng.integers(len(groups), size=count)
+    return np.asarray(np.reshape(rows, (-1, count, steps))[chosen, np.arange(count)])
 
 
 def _seen(

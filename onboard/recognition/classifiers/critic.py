@@ -4,6 +4,7 @@ import numpy as np
 
 from nextlook.onboard.base.angles import CELLS, GRID_DEG, signed_deg
 from nextlook.onboard.base.arrays import Floats
+from nextlook.onboard.dsp.features import MEASURES
 from nextlook.onboard.recognition.belief import Arrays
 
 #: It answers at this many aspects from bow to stern, for port and starboard alike.
@@ -18,8 +19,8 @@ _MOST_LOG_RATIO = 7.0
 
 
 def inputs(codes: Floats) -> Floats:
-    """The components and the width. Power stays out, for it is no cue to class."""
-    return np.concatenate([codes[:, :-3], codes[:, -1:]], axis=1, dtype=np.float32)
+    """The components, the width and the steepness. Power stays out, for it is no cue to class."""
+    return np.concatenate([codes[:, :-MEASURES], codes[:, -2:]], axis=1, dtype=np.float32)
 
 
 def activations(layers: list[Floats], values: Floats) -> list[Floats]:

@@ -34,7 +34,7 @@ def show(observer, data, row, **given):
 def test_the_tables_are_student_t_densities(model, looks):
     arrays = {name.removesuffix("_0"): each.astype(float) for name, each in model.arrays.items()}
     features, classes = Looks(model, looks["cabin"][:1]).features, len(model.classes)
-    components = ((features[0] - arrays["centre"]) @ arrays["basis"])[:-3]
+    components = ((features[0] - arrays["centre"]) @ arrays["basis"])[:-4]
     expected = np.full((classes, 72), -np.inf)
     for gain, band, label, index in np.ndindex(4, 6, classes, 12):
         whitened = components @ arrays["whitening"][gain, band] - arrays["offset"][gain, band]
