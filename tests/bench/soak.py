@@ -15,6 +15,8 @@ from nextlook.onboard.base.geo import bearing_deg, toward
 from nextlook.onboard.config import Log
 from nextlook.onboard.dsp.radar import Radar
 from nextlook.trainer.rig import expectations
+from nextlook.trainer.rig.log_checks import judge_logs
+from nextlook.trainer.rig.outcome_checks import decisions
 from nextlook.trainer.rig.serial_rig import SerialRig
 from nextlook.trainer.rig.stock_model import LIBRARY, stock_model
 from nextlook.trainer.sim.echo import Sea
@@ -92,7 +94,12 @@ def encounter(rng, base, models, raw):
         boat=boat,
         sea=Sea(rng.uniform(0.1, 0.6)),
         aircraft=Aircraft(
-            bearing_deg(start_m), abs(start_m), pose_rate_hz=POSE_RATE_HZ, frames=frames
+            bearing_deg(start_m),
+            abs(start_m),
+            pose_rate_hz=POSE_RATE_HZ,
+            frames=frames,
+            # One loop flies them all, on one altimeter.
+            alt_bias_m=3.0,
         ),
         faults=tuple(faults),
     )
@@ -113,7 +120,7 @@ def soak(folder, models, rng):
             for advice in rig.fly(world if flown_s else None):
                 counts["crashes"] += advice["status"] == "internal_error"
             flight, flown_s = rig.flight, flown_s + world.time_s
-            right = [each for _, each in expectations.decisions(scenario, flight)]
+            right = [each for _, each in decisions(scenario, flight)]
             recoveries = [expectations.recovers(scenario, flight, f) for f in scenario.faults[1:]]
             judged = [each.passed for each in recoveries if each]
             counts.update(
@@ -135,7 +142,7 @@ def soak(folder, models, rng):
                 memory_mb.append(rss_mb(rig.companion.process.pid))
             world = World(scenario := encounter(rng, base, models, rng.random() < RAW_SHARE))
     logs = sorted((folder / "logs").iterdir())
-    replays, _ = expectations.judge_logs(rig.flight, logs, [])
+    replays, _ = judge_logs(scenario, rig.flight, logs, [])
     yield "soak_hours", flown_s / 3600, "h"
     yield "faults", counts["faults"], "count"
     yield "crashes", counts["crashes"] + bool(rig.flight.failure), "count"

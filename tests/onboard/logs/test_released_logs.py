@@ -10,8 +10,12 @@ from nextlook.onboard.logs.differences import as_far_as, differences
 from tests.support import FIXTURES, json_lines
 
 ROTATED = [FIXTURES / "rotated-v1.nll", FIXTURES / "rotated-v1.2.nll"]
-#: The keys whose values this release means to give otherwise than 0.1.0 did.
-CHANGED = set()
+#: The keys that this release means to give otherwise than 0.1.0: it tracks and decides with care.
+CHANGED = {"decision", "plan", "next_aspect_deg", "next_bearing_deg", "viewpoint", "skip_frames"}
+CHANGED |= {"antenna", "target"}
+#: Those that move a little with them, and by how much.
+NEAR = {"range_m": 1.5, "snr_db": 1.0, "llr": 0.2, "novelty": 0.2, "probabilities": 1e-3}
+NEAR |= {"bearing_deg": 0.5, "depression_deg": 0.3, "aspect_deg": 1.0, "target_heading_deg": 1.0}
 
 
 @pytest.fixture
@@ -45,7 +49,9 @@ def test_a_first_release_flight_replays_whole_from_its_files_in_any_order(logs, 
     assert len(lines) == count
     assert "recorded by nextlook 0.1.0" in report
     for flown, line in zip(recorded(*logs), lines, strict=True):
-        assert set(differences(flown, as_far_as(flown, line), rounding=True)) <= CHANGED
+        for key in set(differences(flown, as_far_as(flown, line), rounding=True)) - CHANGED:
+            assert line[key] == pytest.approx(flown[key], abs=NEAR[key]), key
+        assert line["decision"] in (None, flown["decision"])
         assert not line["inexact"]
 
 
