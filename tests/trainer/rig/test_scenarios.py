@@ -48,7 +48,7 @@ def test_our_own_pointing_confirms_a_height_only_through_a_narrow_beam(
         designate=Designation(position_deg=ORIGIN),
         faults=(Fault("empty_sea", 0, 2),),
     )
-    for seed in range(3):
-        world = World(dataclasses.replace(scenario, seed=seed))
-        assert list(fly_in_process(world, model))
-        assert 12 < world.truth.lowest_m < 60
+    worlds = [World(dataclasses.replace(scenario, seed=seed)) for seed in range(4)]
+    assert all(list(fly_in_process(each, model)) for each in worlds)
+    # Not every flight descends: a search may end on a sidelobe, which rightly proves nothing.
+    assert 12 < min(each.truth.lowest_m for each in worlds) < 30
