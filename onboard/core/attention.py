@@ -16,6 +16,8 @@ FIRST_WEIGHT = 4.0
 # Claims on the beam, where a wholly new look at an open contact is 1. They were chosen on simulated
 # surveys. A failed look is repeated at once, and a cue goes stale, so it comes before a search.
 _UNFINISHED_CLAIM, _CUE_CLAIM, _LOST_CLAIM, _RETRY_CLAIM = 1.5, 1.2, 0.8, 0.35
+# Every cue gets one frame before any gets a second, in case its boat is under way.
+_FRESH_CLAIM = 3.0
 # A boat that needs no more looks is sought only for the stand-off's sake.
 _SETTLED_SHARE = 0.5
 # With nothing in reach, the beam waits on the nearest.
@@ -74,6 +76,8 @@ class Attention:
         if contact.lost:
             given_up = distance_m >= NEARER * (dossier.given_up_m or math.inf)
             return _RETRY_CLAIM if given_up else weight * _LOST_CLAIM
+        if contact.is_cue and not contact.missed_s and in_reach:
+            return weight * _FRESH_CLAIM
         if contact.seen_s is None:
             return weight * (_UNFINISHED_CLAIM if is_focus and contact.missed_s else _CUE_CLAIM)
         young = not contact.is_firm and time_s - contact.seen_s > _FIRMING_S and in_reach

@@ -26,6 +26,8 @@ _HIDDEN = 0.05
 _SWEEP = 0.95
 # A boat at rest can wait, whereas one under way is harder to find with every frame.
 _URGENCY = np.array([0.3, 1, 1, 1])
+# It would outrun a search in two dimensions, so for it the altitude is taken to be nearly right.
+_HEIGHT_SHARES = np.array([[1], [0.4], [0.4], [0.4]])
 
 
 def _normal_lattice(count: int, step: int) -> Complexes:
@@ -114,7 +116,10 @@ class Pointer:
 
 def _samples(forecast: Forecast) -> Complexes:
     sigmas = np.array(forecast.sigmas)[:, None]
-    spread = np.hypot(sigmas.real, _LEAST_SPREAD) * _SAMPLES.real + 1j * sigmas.imag * _SAMPLES.imag
+    spread = (
+        np.hypot(sigmas.real, _LEAST_SPREAD) * _SAMPLES.real
+        + 1j * _HEIGHT_SHARES * sigmas.imag * _SAMPLES.imag
+    )
     return np.ravel(np.array(forecast.places)[:, None] + spread)
 
 
