@@ -20,9 +20,9 @@ _ROUND = 3
 # A path gives way to an obstacle by turning outward, in steps of 10°.
 _SWERVES = np.exp(-1j * np.radians(np.arange(0, 360, 10)))
 # A boat settled sooner is worth more, and a far future is a guess.
-_DISCOUNT_S = 200.0
+_DISCOUNT_S = 400.0
 # The direction of flight stands until another promises this much more.
-_LOYALTY = 1.3
+_LOYALTY = 1.1
 # Where nothing is within the paths' reach, getting nearer is all that counts.
 _NEARNESS = 0.02
 # Where a boat will be later than this is a guess.
