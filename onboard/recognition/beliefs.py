@@ -134,10 +134,8 @@ class Beliefs:
         if cell not in slots:
             slots[cell] = len(slots)
             if len(slots) > self._sums.shape[1]:
-                self._sums, self._places = (
-                    np.concatenate([each, np.zeros_like(each[:, :8])], axis=1)
-                    for each in (self._sums, self._places)
-                )
+                self._sums = np.concatenate([self._sums, 0 * self._sums[:, :8]], axis=1)
+                self._places = np.concatenate([self._places, 0 * self._places[:, :8]], axis=1)
             self._places[target, slots[cell]] = 2 * CELLS * target + cell
         return slots[cell]
 

@@ -35,9 +35,8 @@ _SNR_STEP_DB = 0.25
 _SNR_GRID_DB = np.arange(0, 100, _SNR_STEP_DB)
 
 #: What `EvidenceScale.weigh` gives for each class, in order.
-LIKELIHOOD, NOVELTY, MISFIT, LENGTH, UNUSUAL, UNLIKE, SHOWN, POWER, POWER_SQUARED = range(
-    KINDS := 9
-)
+LIKELIHOOD, NOVELTY, MISFIT, LENGTH, UNUSUAL, UNLIKE, SHOWN, POWER, POWER_SQUARED = range(9)
+KINDS = 9
 
 
 def fit_statistic(own: Floats, background: Floats) -> Floats:

@@ -31,7 +31,7 @@ UNTAUGHT_WEIGHTS = np.array([[0, 1, 0, 0, 0, 0, 0, -14, 14, 0, 0, 0, 0, 0]] * 2,
 _LOOKALIKE_DECAYS = 1.5, 1.8
 # The strangers made up in training are much like the classes. This share of real ones is taken to
 # be as like, without a heading and with one; the others give twice the evidence.
-_LIKE_SHARES = 0.4, 0.1
+_LIKE_SHARES = 0.4, 0.02
 # From a height that training lacked, every boat fits worse, by up to this many nats. Chosen while
 # looking at the measured vehicles from 30°.
 _GEOMETRY_ALLOWANCE = 4.0

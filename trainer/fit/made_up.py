@@ -19,7 +19,7 @@ _RIPPLE_BINS = 1.2
 _LEAST_RESIZING, _USUAL_RESIZING = 0.14, 0.35
 _REFITTED_DB = 7.0
 # Buoys and reflectors are one point from every side.
-_BUOY_SHARE, _BUOY_SIZES = 0.1, (0.05, 0.3)
+_BUOY_SHARE, _BUOY_SIZES = 0.06, (0.05, 0.3)
 # The deviation of a range window's response to one point, from a Hann window's to a wider one's.
 _POINT_BINS = 0.55, 0.9
 
@@ -90,10 +90,11 @@ def refitted(returns: Returns, ripple_db: Floats, rng: np.random.Generator) -> R
 
 
 def _resolved(echo: Floats, size: Floats, rng: np.random.Generator) -> Floats:
-    """Shrinking a boat must not sharpen the radar, so this gives back the blur that it took."""
-    sigma = rng.uniform(*_POINT_BINS, len(size)) * np.sqrt(np.maximum(1 - size**2, 0)) + 0.01
+    """A buoy is no sharper than the radar, so it gets back the blur that shrinking took."""
+    tiny = size < _BUOY_SIZES[1]
+    sigma = rng.uniform(*_POINT_BINS, len(size)) * tiny + 0.01
     shifts = np.arange(-3, 4)
-    off = shifts - rng.uniform(-0.5, 0.5, (len(size), 1)) * (size[:, None] < 0.7)
+    off = shifts - rng.uniform(-0.5, 0.5, (len(size), 1)) * tiny[:, None]
     taps = softmax(-0.5 * (off / sigma[:, None]) ** 2, axis=1).astype(np.float32)
     return np.asarray(sum(taps[:, [n]] * np.roll(echo, by, axis=1) for n, by in enumerate(shifts)))
 

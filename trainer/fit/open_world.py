@@ -36,6 +36,8 @@ Scorer = Callable[[TrainingSet, Ints], Floats]
 _ARCS = (192, 20, (5.0, 7.0))
 _SIDES = (384, 4, (30.0, 150.0))
 _SECONDS_PER_DEG = 0.7
+# A hull with fewer looks than this cannot supply an arc alone.
+_LEAST_HULL_LOOKS = 24
 # Two classes are twins if a look from most aspects tells less than this between them, in nats.
 _TWINS_SEPARATION = 2.0
 # The share of encounters in which the echo is weaker still than gain makes it, and by how much.
@@ -139,7 +141,8 @@ def _draw(
     start = looks.nearest(label, rng.uniform(0, 360, count), looks.label)
     step_deg = rng.uniform(*apart_deg, count) * rng.choice([-1, 1], count)
     aspect_deg = looks.aspect_deg[start, None] + step_deg[:, None] * np.arange(steps)
-    groups = [looks.boats()]
+    boats = looks.boats()
+    groups = [boats if np.median(np.bincount(boats)) >= _LEAST_HULL_LOOKS else looks.label]
     depression_deg = np.nan_to_num(looks.depression_deg)
     edges_deg = np.quantile(depression_deg, (0.25, 0.5, 0.75))
     if np.ptp(edges_deg) > 2:
