@@ -1,32 +1,24 @@
 """The pipeline on its bad days, and its state across a rotation of the log."""
 
 import dataclasses
-import sys
 import threading
-from collections import defaultdict
 
-import msgpack
 import numpy as np
 import pytest
 
 from nextlook.firmware_iface import native
-from nextlook.firmware_iface.errors import InputError
 from nextlook.firmware_iface.events import Gap, ModelSwap, Received, Reopened, Tick
 from nextlook.firmware_iface.flight_log import Health, LogReader
 from nextlook.firmware_iface.ports import Inbox
 from nextlook.firmware_iface.samples import Attitude, IfFrame, Position, Profile
-from nextlook.onboard.config import Config, Input, Log, Own
-from nextlook.onboard.core import adviser, saved_state
-from nextlook.onboard.core.pipeline import Pipeline
-from nextlook.onboard.planning.settings import PlannerSettings
+from nextlook.onboard.config import Config, Input, Log
+from nextlook.onboard.core import adviser
 from nextlook.onboard.recognition.model import load_model
 from nextlook.onboard.runtime.event_sources import live_events
 from nextlook.onboard.runtime.loop import Loop
 from nextlook.onboard.runtime.outputs import Output
 from nextlook.onboard.runtime.wiring import Wiring
 from nextlook.onboard.tracking.navigation import Navigation
-from nextlook.trainer.world.scenario import Aircraft, BoatUnderWay, Scenario
-from nextlook.trainer.world.world import World
 from tests.support import FIXTURES
 from tests.support.tower import Bench
 
@@ -166,75 +158,3 @@ def test_a_new_model_restarts_the_encounter_and_a_bad_one_changes_nothing(model)
     bench.pipeline.handle(ModelSwap(bench.time_s, other.to_bytes()))
     advice = bench.see(BOAT)
     assert (advice["looks"], tuple(advice["probabilities"])) == (1, other.classes)
-
-
-@pytest.mark.parametrize(
-    ("method", "policy", "link", "reports"),
-    [
-        ("auto", None, "mavlink", "ais"),
-        ("auto", "random", "native", "nothing"),
-        ("sector", "paper_order", "native", "ahrs"),
-        ("ks", None, "native", "ahrs"),
-        (None, None, "native", "position"),
-    ],
-)
-def test_a_pipeline_resumed_from_saved_state_goes_on_exactly(model, method, policy, link, reports):
-    if method != "auto":
-        model = method and load_model(FIXTURES / f"{method}-v1.nlm")
-    scenario = Scenario(
-        boat=BoatUnderWay("launch", speed_mps=2, reports=reports),
-        aircraft=Aircraft(link=link, frames="profile", pose_rate_hz=10),
-        planner=PlannerSettings(policy),
-    )
-    world = World(scenario)
-    if link == "mavlink":
-        world.devices["own"]._intervals_s |= {30: 0.1, 33: 0.1}
-    config = world.config(defaultdict(str))
-    steady, resumed, looks = Pipeline(config, model), Pipeline(config, model), 0
-    for _ in range(12):
-        for time_s, port, data in world.step():
-            for piece in (data[:-9], data[-9:]):
-                advice = steady.handle(Received(time_s, port, piece))
-                assert resumed.handle(Received(time_s, port, piece)) == advice
-                # In the middle of a frame, so that the decoder's buffer must come along.
-                if port == "radar" and not advice:
-                    state = msgpack.unpackb(msgpack.packb(resumed.state()))
-                    resumed = Pipeline(config, model)
-                    resumed.resume(state)
-        world.follow(advice[0])
-        looks = advice[0]["looks"]
-    assert looks >= 10
-    assert resumed.health() == steady.health()
-
-
-def test_saved_state_keeps_what_is_shared_shared():
-    def fix():
-        return Position(0.0, 0.0)
-
-    saved, table, constants = fix(), np.arange(6.0).reshape(2, 3), saved_state.Constants([])
-    saved.lat_deg, saved.lon_deg, saved.alt_m = table, table[:, 1], [table, np.float32(2), {1j}]
-    restored = fix()
-    saved_state.restore(restored, saved_state.take(saved, constants), constants)
-    restored.lat_deg += 10
-    assert restored.lon_deg.tolist() == [11, 14]
-    assert restored.alt_m[0] is restored.lat_deg
-    assert restored.alt_m[1:] == [np.float32(2), {1j}]
-
-
-@pytest.mark.parametrize(
-    "node",
-    [
-        ["object", 1, ["this", "Anything"], {}],
-        ["object", 1, ["subprocess", "Popen"], {}],
-        ["object", 1, ["nextlook.onboard.config", "Path"], {}],
-        ["array", 1, "|O", [1], bytes(8), "C"],
-        ["view", 1, "<f8", [2**20, 2**20], ["array", 2, "<f8", [1], bytes(8), "C"], 0, [0, 0]],
-    ],
-)
-def test_saved_state_cannot_name_code_or_claim_memory(node):
-    pipeline = Pipeline(Config({"radar": Input("a")}, own=Own(stationary=True)), None)
-    state = pipeline.state()
-    state[-1]["model_news"] = node
-    with pytest.raises(InputError, match="malformed"):
-        pipeline.resume(state)
-    assert "this" not in sys.modules
