@@ -50,13 +50,15 @@ SAVED = {
     "firmware_iface.team_link:TeamDecoder": "_deframer skipped_bytes",
     "onboard.core.adviser:Adviser": (
         "navigation team _config scanner _tracker _roster _work gauge _guard _still _directed "
-        "_encounters _team_encounter _crowded_s _time_s _news _reply _bin_m mission"
+        "_encounters _team_encounter _crowded_s _time_s _news _own _reply _bin_m mission"
     ),
+    "onboard.core.attention:Attention": "_interval_s _beam_rad _reach_m",
     "onboard.core.clock:_Clock": "offset_s _recent_s window_start_s",
     "onboard.core.clock:Timeline": "_clocks _utc_clocks _latest_s _told_utc_offset_s",
     "onboard.core.dossier:Dossier": (
-        "contact encounter encounter_number answer facts first passed_over _looks_per_sector "
-        "_extents_m length_m _worths _bearing_deg"
+        "contact encounter encounter_number answer facts given_up_m first passed_over "
+        "_looks_per_sector _looks_per_cell _extents_m length_m _worths _settled _bearing_deg "
+        "_heading_deg"
     ),
     "onboard.core.guard:Guard": "_settings _gauge _own _fix_s _goal _evading",
     "onboard.core.intake:Intake": (
@@ -70,14 +72,13 @@ SAVED = {
     "onboard.core.senses:Senses": "intake navigation",
     "onboard.core.sortie:Sortie": (
         "_config _survey _tracker _roster _navigation _pursuits _started_s _ais_s _planned_s "
-        "_chosen_s _course _first_mmsi _reach_m _range_m _planner"
+        "_circuit_s _chosen_s _course _first_mmsi _attention _range_m _planner"
     ),
     "onboard.dsp.doppler:DopplerMap": (
         "_radar _expected_mps _whole _width first_bin _cells _live _channels power _gain"
     ),
     "onboard.planning.encounter:Encounter": (
-        "looks_per_sector teamwork _looks _mission _policy _belief _first _last _weighed "
-        "_proposed"
+        "looks_per_sector teamwork _looks _mission _policy _belief _first _last _weighed _proposed"
     ),
     "onboard.planning.greedy:InformationPerSecond": "_goal _gain _grounds",
     "onboard.planning.policy:Policy": "settings",
@@ -88,14 +89,16 @@ SAVED = {
     "onboard.planning.simple:_SectorBySector": "_looks _goal",
     "onboard.planning.simple:Coverage": "",
     "onboard.planning.simple:RandomSector": "_random",
-    "onboard.planning.sortie:SortiePlanner": "_router _reach_m _leg_m _leg_s _clear_m",
+    "onboard.planning.sortie:SortiePlanner": (
+        "_router _reach_m _speed_mps _legs_m _times_s _clear_m"
+    ),
     "onboard.planning.standoff:Surroundings": (
         "_settings _own_mps _hazards _fence _boats_m _boats_mps _needed_m _roomy_m"
     ),
     "onboard.recognition.belief:Belief": "",
     "onboard.recognition.beliefs:Beliefs": (
-        "vantages coverage sums probabilities doubt signs _scales _rule _steering _aspects "
-        "_verdicts"
+        "vantages coverage looks _sums _places probabilities doubt signs _scales _rule _steering "
+        "_aspects _verdicts"
     ),
     "onboard.recognition.classifiers.ks:KsBelief": "_classifier _sums _counts",
     "onboard.recognition.classifiers.paper_cnn:PaperNetworkBelief": (
@@ -120,8 +123,8 @@ SAVED = {
     ),
     "onboard.tracking.compasses:Compasses": "_by_source",
     "onboard.tracking.contact:Contact": (
-        "id track pointer seen_s missed_s tentative lost centred mmsi fix_s floor length_m "
-        "_extents_m _full_extents_m _extents_s"
+        "id track origin pointer seen_s missed_s tentative unexplained lost centred mmsi fix_s "
+        "floor length_m _extents_m _full_extents_m _extents_s _prediction"
     ),
     "onboard.tracking.forecast:Forecast": (
         "track sight range_m width_m width_deg _rows modes _offsets _variances _range_variance "
@@ -133,7 +136,8 @@ SAVED = {
         "_settings _proof _level_m _measured_level_m _sigma_m _time_s _had_altitude"
     ),
     "onboard.tracking.kalman:Track": (
-        "time_s place modes mean offsets covariances velocity_mps sigma_m sigma_mps"
+        "time_s place modes mean offsets covariances velocity_mps sigma_m sigma_mps _drift_mps "
+        "at_rest height"
     ),
     "onboard.tracking.navigation:_RateMeter": "rate_hz _start_s _count",
     "onboard.tracking.navigation:Navigation": (
@@ -146,12 +150,17 @@ SAVED = {
     "onboard.tracking.scan:Scanner": (
         "_radar _offset_m _gain _max_length_m model_bin_m model_span_bins last_search"
     ),
+    "onboard.tracking.steering:Steering": (
+        "wanted dithers proof _width_deg _advised_deg _step_deg _boat _undone_deg2 _steps_deg2"
+    ),
     "onboard.tracking.tracker:Tracker": (
-        "contacts focus designation candidates_m scan _radar _surveys _water_m _scanner _numbers "
-        "_lost_s _unmeasured_m _assumed _height _height_s _had_altitude _aim proof _time_s "
-        "_steers"
+        "contacts focus designation candidates_m scan water steering _radar _surveys _scanner "
+        "_numbers _time_s _lost_s"
     ),
     "onboard.tracking.vessels:AisPicture": "_reports _facts",
+    "onboard.tracking.water:Water": (
+        "_level_m _planner _flies _beam_rad _unmeasured_m _assumed error measured_s _had_altitude"
+    ),
 }
 
 #: Attributes that are not state. Restoring leaves them as the constructor made them.

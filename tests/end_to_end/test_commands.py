@@ -36,10 +36,13 @@ def test_decibels_in_a_csv_give_the_same_answers(folder):
             arrays["encounter"],
             arrays["aspect_deg"],
             arrays["range_m"],
+            arrays["depression_deg"],
             10 * np.log10(arrays["profiles"]),
         ]
     )
-    header = ",".join(["encounter,aspect_deg,range_m", *map(str, range(table.shape[1] - 3))])
+    header = ",".join(
+        ["encounter,aspect_deg,range_m,depression_deg", *map(str, range(table.shape[1] - 4))]
+    )
     np.savetxt(folder / "test.csv", table, "%.9g", ",", header=header)
     options = ("--range-bin-m", arrays["range_bin_m"], "--units", "db")
     assert (

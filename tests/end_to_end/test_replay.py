@@ -15,6 +15,7 @@ from nextlook.firmware_iface.framing import Deframer, pack
 from nextlook.onboard.cli import main
 from nextlook.onboard.commands import replay as replay_command
 from nextlook.onboard.config import Log
+from nextlook.onboard.recognition.belief import BeliefSettings
 from nextlook.onboard.recognition.model import MAGIC
 from nextlook.trainer.rig.flight import fly_and_file
 from nextlook.trainer.world.faults import Fault
@@ -37,6 +38,7 @@ def flight(model, tmp_path_factory):
         stop_at_decision=False,
         boat=BoatUnderWay("cabin"),
         aircraft=Aircraft(frames="profile", pose_rate_hz=10),
+        belief=BeliefSettings(stranger_prior=0),
         log=Log(rotate_mb=0.1),
         faults=(Fault("garbage", 2, 4), Fault("model_swap", 20, model=str(OTHER_MODEL))),
     )
