@@ -41,8 +41,11 @@ _SHORT_NATS, _SHOWN_NATS = 2.0, 4.0
 # Any class has shown its length by this many views, so each further one without it tells against.
 _ROUND_VIEWS = 5.0
 # A known boat may fit badly from one side, and `unknown` stops the aircraft. So evidence against
-# the class counts in full only from this many views on, and double from twice as many.
+# the class counts in full only from this many views on, and grows with the rest.
 _PATIENT_VIEWS = 4.0
+# Training's arcs end at five views. Nearly every known boat is named by the seventh, half a circle,
+# so each further view counts this much against the class. A boat that fits well can spare it.
+_OVERDUE_VIEWS, _OVERDUE_NATS = 7.0, 0.35
 # One odd look (a wave, a beam half off the boat) must not make a stranger of a known boat.
 _MOST_PER_VIEW = 3.0
 # The weights go from those for a glance to those for a whole orbit, half way at this many looks.
@@ -66,10 +69,11 @@ def likelihood_ratio(weights: Floats, signs: Sequence[Any]) -> Any:
     measured, views = signs[MEASURED], signs[VIEWS]
     blind, guided = weights.dot(terms(signs))
     allowance = _GEOMETRY_ALLOWANCE * abs(signs[DISTRUST]) ** 0.5
-    log_ratio = _lesser(blind + measured * (guided - blind) - allowance, 30)
+    overdue = _OVERDUE_NATS * (views - _lesser(views, _OVERDUE_VIEWS))
+    log_ratio = _lesser(blind + measured * (guided - blind) - allowance + overdue, 30)
     like = _LIKE_SHARES[0] + measured * (_LIKE_SHARES[1] - _LIKE_SHARES[0])
     for_class = math.e ** (favour := _lesser(log_ratio, 0))
-    against = math.e ** ((log_ratio - favour) * _lesser(views / _PATIENT_VIEWS, 2))
+    against = math.e ** ((log_ratio - favour) * views / _PATIENT_VIEWS)
     unlike = for_class * (like + (1 - like) * for_class) * against
     unlike /= 1 + unlike * math.e ** (-_MOST_PER_VIEW * views)
     decay = _LOOKALIKE_DECAYS[0] + measured * (_LOOKALIKE_DECAYS[1] - _LOOKALIKE_DECAYS[0])
