@@ -6,11 +6,14 @@ import math
 import numpy as np
 
 from nextlook.onboard.base.arrays import Floats, Ints
+from nextlook.onboard.dsp.detect import SPAN_BINS
 
 # Bins this far under the echo's bright ones are sidelobes and spray, and no part of its width.
 _FAINTEST_SHARE = 1 / 300
 # Sixteen chirps of plain noise seldom stand further over their floor than this at both ends.
-_NOISE_PEAK = 0.7
+_NOISE_PEAK, _END_BINS = 0.7, 32
+# An echo with this share of its power in the usual span is taken to lie wholly within it.
+_SMALL_SHARE = 0.9
 # The logarithm would magnify the dips in the noise.
 _DEEPEST_DIP = 0.7
 # A quadratic B-spline, as powers of the fraction × taps. It blurs alike at every fraction of a bin.
@@ -23,8 +26,8 @@ def over_spikes(over_floor: Floats) -> tuple[Floats, Floats]:
     A boat in a spiky sea then looks like the same boat further off. The spikes are judged at the
     window's quieter end, for the boat or a neighbour may reach into the other.
     """
-    quarters = over_floor.reshape(len(over_floor), 4, -1)[:, ::3]
-    highest = np.minimum.reduce(np.maximum.reduce(quarters, 2), 1)
+    ends = over_floor[:, :_END_BINS], over_floor[:, -_END_BINS:]
+    highest = np.minimum(np.maximum.reduce(ends[0], 1), np.maximum.reduce(ends[1], 1))
     rise = np.maximum((highest - 1) / _NOISE_PEAK, 1)
     # The spikier the sea, the further its next spike may pass those that were seen.
     rise *= np.minimum(np.maximum(rise / 4, 1), 2.5)
@@ -38,6 +41,11 @@ def strength(over_floor: Floats) -> tuple[Floats, Floats]:
     power, which found the same middle most often in measured training looks.
     """
     echo = np.maximum(over_floor - 1, 1)
+    if (outer := (echo.shape[1] - SPAN_BINS) // 2) > 0:
+        # A window that is wide for the sake of ships would give a small boat more sea to mistake.
+        within = np.add.reduce(echo[:, outer:-outer] - 1, 1)
+        small = within >= _SMALL_SHARE * np.add.reduce(echo - 1, 1)
+        echo[small, :outer] = echo[small, -outer:] = 1
     root = np.sqrt(echo - 1) + 1e-6
     rough = np.square(np.vecdot(root, root) / np.add.reduce(root, 1))
     least = np.maximum(rough * _FAINTEST_SHARE, 1)

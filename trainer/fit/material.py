@@ -104,9 +104,10 @@ def sizes_of(looks: TrainingSet, recipe: Recipe) -> Ints:
     """For each class, the shortest of the recipe's crops that holds it."""
     if not recipe.inner_bins:
         return np.zeros(len(looks.classes), int)
+    # Half of all aspects show 70% of the length; and the median is not stretched by a spiky sea.
     bins = np.nan_to_num(extent_m(looks.returns, 1))
-    lengths = [np.quantile(bins[looks.label == label], 0.9) for label in range(len(looks.classes))]
-    return np.asarray(np.searchsorted(recipe.inner_bins, 1.2 * np.array(lengths)))
+    lengths = [np.median(bins[looks.label == label]) for label in range(len(looks.classes))]
+    return np.asarray(np.searchsorted(recipe.inner_bins, 1.6 * np.array(lengths)))
 
 
 def principal_axes(
