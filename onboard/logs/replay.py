@@ -16,7 +16,6 @@ from nextlook.onboard.base.wording import printable
 from nextlook.onboard.config import Config
 from nextlook.onboard.core.adviser import Seen
 from nextlook.onboard.core.pipeline import Pipeline
-from nextlook.onboard.logs.differences import differences as differences
 from nextlook.onboard.logs.recording import (
     launch_of,
     lines_before,
