@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements-dev.txt
 EXTRAS := area,cluster,cnn,console,devices,logs
+# By file, so that each file's slow fixtures are made once.
+PARALLEL ?= --numprocesses 2 --dist loadfile
 SUITE ?= frame
 
 .PHONY: demo test lint bench test-floors test-arm
@@ -10,7 +12,7 @@ demo: .venv/demo.stamp
 	$(BIN)/nextlook demo --out demo-out
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
@@ -25,7 +27,7 @@ test-floors:
 	$(PYTHON) tests/platforms/floors.py > .venv-floors/floors.txt
 	.venv-floors/bin/pip install --quiet --constraint .venv-floors/floors.txt \
 		--editable '.[$(EXTRAS),test]'
-	.venv-floors/bin/pytest
+	.venv-floors/bin/pytest $(PARALLEL)
 
 test-arm: .venv/dev.stamp
 	PATH="$(CURDIR)/$(BIN):$$PATH" tests/platforms/arm.sh

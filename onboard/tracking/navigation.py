@@ -115,7 +115,7 @@ class Navigation:
         """What the pilot must be told first, in plain words."""
         states = [state for (role, _), state in self._states.items() if role == "own"]
         told = [state.trouble for state in states if state.trouble]
-        return told or ["the aircraft's position is frozen"] * self._fixes["own"].frozen
+        return told or (["the aircraft's position is frozen"] if self._fixes["own"].frozen else [])
 
     def faults(self) -> list[str]:
         """Why poses that do arrive are not used, or not good."""

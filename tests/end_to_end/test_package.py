@@ -70,7 +70,7 @@ def test_the_wheel_is_whole_and_its_demo_runs_outside_the_checkout(tmp_path):
         demo, cwd=tmp_path, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
-    assert "Decided launch-twin" in (tmp_path / "out/report.html").read_text("utf-8")
+    assert "1 contact: 1 launch-twin" in (tmp_path / "out/report.html").read_text("utf-8")
     flown = json_lines((tmp_path / "out/advice.jsonl").read_text())
     assert (flown[0]["decision"], flown[-1]["decision"]) == (None, "launch-twin")
     assert {line["heading_source"] for line in flown} == {None}

@@ -10,7 +10,8 @@ from nextlook.firmware_iface.events import Received, Tick
 from nextlook.firmware_iface.samples import IfFrame, Position
 from nextlook.onboard.base.geo import Place
 from nextlook.onboard.config import Antenna, Designation, Own, TargetSettings
-from tests.support import beat_signal
+from nextlook.onboard.recognition.model import load_model
+from tests.support import FIXTURES, beat_signal
 from tests.support.tower import TOWER, Bench
 
 
@@ -89,8 +90,9 @@ def test_frames_that_do_not_fit_say_so(model):
     assert Bench().send(IfFrame(sequence=1, samples=clipped))["status"] == "clipped"
 
 
-def test_a_look_from_too_high_is_not_classified_and_the_advice_leads_down(model):
-    bench = Bench(model, own=dataclasses.replace(TOWER, alt_m=100.0))
+def test_a_look_from_too_high_is_not_classified_and_the_advice_leads_down():
+    low_model = load_model(FIXTURES / "model-v1.nlm")
+    bench = Bench(low_model, own=dataclasses.replace(TOWER, alt_m=100.0))
     advice = bench.see({600: 300}, depression_deg=9.59)
     assert (advice["status"], advice["label"]) == ("outside_model", None)
     assert advice["viewpoint"]["alt_m"] == pytest.approx(600 * np.tan(np.radians(2.5)), abs=0.2)

@@ -240,9 +240,9 @@ def test_a_pipeline_resumed_from_saved_state_keeps_the_teams_looks(model):
     assert lines[0][0]["team"]["looks"] > 20
 
 
-def test_one_log_replays_the_fused_advice_of_three_loops_and_holds_no_key(model_path, tmp_path):
+def test_one_log_replays_the_fused_advice_of_three_loops_and_holds_no_key(tmp_path):
     path = FIXTURES.parent.parent / "deploy" / "scenarios" / "team.toml"
-    assert "FAIL" not in nextlook("hil", path, "--model", model_path, "--out", tmp_path).stdout
+    assert "FAIL" not in nextlook("hil", path, "--out", tmp_path).stdout
     flown = json_lines((tmp_path / "advice.jsonl").read_text())
     assert flown[-1]["team"]["nodes"] == [1, 2, 3]
     assert flown[-1]["team"]["looks"] > 2 * flown[-1]["looks"]
