@@ -7,7 +7,6 @@ code that the data names.
 
 import contextlib
 import dataclasses
-import functools
 import pkgutil
 import random
 import sys
@@ -36,7 +35,6 @@ def _name(kind: type) -> str:
     return f"{kind.__module__.removeprefix('nextlook.')}:{kind.__name__}"
 
 
-@functools.cache
 def _declared(kind: type) -> tuple[str, ...]:
     """The attributes that are saved. A record's fields are their own declaration."""
     if dataclasses.is_dataclass(kind):
