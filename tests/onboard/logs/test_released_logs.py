@@ -75,3 +75,12 @@ def test_a_setting_that_only_another_release_knows_does_not_shut_its_log(replay,
     lines, _, _ = replay(with_header(ROTATED[0], tmp_path / "a.nll", add_setting))
     assert len(lines) == 21
     assert "ignoring the settings planner.tack_deg" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["rotated-v2.nll", "rotated-v2.2.nll"])
+def test_each_file_of_this_releases_flight_passes_the_check_alone(name, replay):
+    """A change that is meant to alter advice needs a new release number, and a new flight here."""
+    lines, report, status = replay("--check", FIXTURES / name)
+    assert (status, report) == (0, f"0 of {len(lines)} lines differ from the flight's\n")
+    assert lines
+    assert not any(line["inexact"] for line in lines)
