@@ -27,6 +27,8 @@ test-floors:
 	$(PYTHON) tests/platforms/floors.py > .venv-floors/floors.txt
 	.venv-floors/bin/pip install --quiet --constraint .venv-floors/floors.txt \
 		--editable '.[$(EXTRAS),test]'
+	# An old library installs its own tests under the name of ours.
+	rm -rf .venv-floors/lib/python*/site-packages/tests
 	.venv-floors/bin/pytest $(PARALLEL)
 
 test-arm: .venv/dev.stamp
