@@ -58,8 +58,8 @@ def test_a_pipeline_resumed_from_saved_state_goes_on_exactly(model, method, poli
                     resumed = Pipeline(config, model)
                     resumed.resume(state)
         world.follow(advice[0])
-        looks = advice[0]["looks"] or looks
-    assert looks >= 8
+        looks = advice[0]["looks"]
+    assert looks >= 10
     assert resumed.health() == steady.health()
 
 
