@@ -78,7 +78,7 @@ def check_reach(reaches: Sequence[Reach], range_m: tuple[float, float], source: 
 
 
 def is_fixed(config: Config) -> bool:
-    return config.own.stationary or config.own.lat_deg is not None
+    return not config.own.flies
 
 
 def viewing_range(config: Config) -> tuple[tuple[float, float], str]:
